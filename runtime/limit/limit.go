@@ -1,0 +1,49 @@
+// Package limit states every bound that ollie enforces. docs/limits.md says
+// what a user sees at each.
+package limit
+
+import "time"
+
+// Sizes, in bytes.
+const (
+	Prompt        = 4 << 20   // one prompt
+	Plan          = 1 << 20   // a session's plan
+	Name          = 128       // a session's name
+	Page          = 4 << 20   // the chat text in one reply or signal
+	Reply         = 16 << 20  // one answer from a model
+	ToolResult    = 24 << 10  // what the model sees of one result
+	SavedOutput   = 256 << 20 // the file that keeps a longer output
+	PipedOutput   = 64 << 20  // what one execute_code step hands to the next
+	ProcessOutput = 1 << 20   // what is kept of a detached process's output
+	EditedFile    = 64 << 20  // a file that file_edit or file_write changes
+	Instructions  = 64 << 10  // one AGENTS.md
+	Note          = 8 << 10   // one memory
+)
+
+// Counts.
+const (
+	Sessions      = 10_000
+	Queue         = 1000   // prompts waiting in one session
+	Processes     = 64     // detached processes in one session
+	Steps         = 200    // tool rounds in a turn, where the profile sets no maxSteps
+	StaleRounds   = 5      // tool rounds in a row that only repeat earlier ones
+	SubagentDepth = 2      // generations below a top-level session
+	Subagents     = 16     // children started in one turn
+	PeerMessages  = 20     // messages between agents that one prompt can set off
+	HookPrompts   = 10     // prompts in a row from a postTurn hook
+	Retries       = 4      // further tries of one model request
+	Matches       = 200    // lines from file_glob or file_grep
+	ScannedDirs   = 20_000 // directories searched for .env files and repositories
+)
+
+// Times. config.yaml can change Stall and Approval.
+const (
+	Command    = 2 * time.Minute // a command that gives no timeout
+	MaxCommand = time.Hour
+	Hook       = time.Minute
+	KeyCommand = time.Minute
+	Stall      = 5 * time.Minute // silence from a model's server
+	RetryAfter = time.Minute     // the longest wait that a server can ask for
+	Approval   = 10 * time.Minute
+	Idle       = 30 * time.Second // until an unused session gives back its memory and sandbox
+)
