@@ -1,0 +1,178 @@
+package tool
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"ollie/runtime/limit"
+	"ollie/runtime/sandbox"
+)
+
+// The file tools run inside the sandbox, in its helper. This file carries
+// their calls there, and holds what they share.
+
+// A visit is a file tool's view from inside.
+type visit struct {
+	Tool  string
+	Args  json.RawMessage
+	Dir   string // the working directory
+	Home  string
+	Path  string // the path argument, made absolute
+	Stamp string // of the file as the model last saw it; the tool updates it
+
+	Result string
+}
+
+type pathArgs interface{ path() string }
+
+// onFiles is define for a tool that runs inside the sandbox.
+func onFiles[A pathArgs](name, description string, run func(context.Context, *visit, A) (string, error)) Tool {
+	t := define(name, description, func(ctx context.Context, h Host, a A) (string, error) {
+		box, err := h.Box(ctx, None)
+		if err != nil {
+			return "", err
+		}
+		v := visit{Tool: name, Dir: box.Dir, Home: box.Home(), Path: a.path()}
+		if rest, ok := strings.CutPrefix(v.Path+"/", "~/"); ok {
+			v.Path = filepath.Join(v.Home, rest)
+		} else if !filepath.IsAbs(v.Path) {
+			v.Path = filepath.Join(v.Dir, v.Path)
+		}
+		path := filepath.Clean(v.Path)
+		before := h.Stamp(path)
+		v.Path, v.Stamp = path, before
+		if v.Args, err = json.Marshal(a); err == nil {
+			err = box.Do(ctx, v, &v)
+		}
+		if err == nil && v.Stamp != before {
+			err = h.SetStamp(path, v.Stamp)
+		}
+		return v.Result, box.Explain(path, err)
+	})
+	t.inside = func(ctx context.Context, v *visit) (string, error) {
+		var a A
+		if err := json.Unmarshal(v.Args, &a); err != nil {
+			return "", err
+		}
+		return run(ctx, v, a)
+	}
+	return t
+}
+
+// ServeSandbox must come first in a program that runs tools. Where the program
+// was started as a sandbox's helper, it does not return.
+func ServeSandbox() {
+	if !sandbox.IsHelper() {
+		return
+	}
+	tools := map[string]Tool{}
+	for _, t := range Builtin() {
+		tools[t.Name] = t
+	}
+	sandbox.Serve(func(ctx context.Context, job json.RawMessage) (_ any, err error) {
+		var v visit
+		if err := json.Unmarshal(job, &v); err != nil {
+			return nil, err
+		}
+		v.Result, err = tools[v.Tool].inside(ctx, &v)
+		v.Args = nil
+		return v, err
+	})
+}
+
+// name returns path as the model should write it.
+func (v *visit) name(path string) string {
+	return strings.TrimPrefix(path, strings.TrimSuffix(v.Dir, "/")+"/")
+}
+
+// openRegular opens a file for reading, and never blocks on a pipe.
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && info.IsDir() {
+		err = fmt.Errorf("%s is a directory; list it with file_glob", path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	if err != nil {
+		f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+func stampOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}
+
+// current returns the file's content, unless it changed since the model saw it.
+func (v *visit) current() ([]byte, error) {
+	f, info, err := openRegular(v.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info.Size() > limit.EditedFile {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB for edits", v.name(v.Path), limit.EditedFile>>20)
+	}
+	data, err := io.ReadAll(f)
+	if err == nil && v.Stamp != "" && v.Stamp != stampOf(data) {
+		err = fmt.Errorf("%s changed since you read it; read it again first", v.name(v.Path))
+	}
+	return data, err
+}
+
+// replace gives the file new content, all or nothing. Its mode, its owner and
+// the links to it stay.
+func (v *visit) replace(data []byte) error {
+	v.Stamp = stampOf(data)
+	target, err := filepath.EvalSymlinks(v.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(filepath.Dir(v.Path), 0o777); err != nil {
+			return err
+		}
+		return os.WriteFile(v.Path, data, 0o666)
+	}
+	var st unix.Stat_t
+	if err == nil {
+		err = errors.Join(unix.Stat(target, &st), unix.Access(target, unix.W_OK))
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", v.Path, err)
+	}
+	dir := filepath.Dir(target)
+	if st.Nlink == 1 && int(st.Uid) == os.Getuid() && unix.Access(dir, unix.W_OK) == nil {
+		return renameio.WriteFile(target, data, 0o600, renameio.WithTempDir(dir))
+	}
+	// A new file could not stand in for this one. Claim the space first, so
+	// that a full disk leaves the old content.
+	f, err := os.OpenFile(target, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := f.WriteAt(data[min(int(st.Size), len(data)):], st.Size); err != nil {
+		return errors.Join(err, f.Truncate(st.Size))
+	}
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(data)))
+}
