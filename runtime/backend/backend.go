@@ -5,6 +5,8 @@ package backend
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 )
 
 // The roles of messages.
@@ -55,6 +57,22 @@ type Params struct {
 	FrequencyPenalty *float64 `json:"frequencyPenalty,omitempty" yaml:"frequencyPenalty"`
 	PresencePenalty  *float64 `json:"presencePenalty,omitempty" yaml:"presencePenalty"`
 	Reasoning        string   `json:"reasoning,omitempty" yaml:"reasoning"` // off, low, medium or high
+}
+
+// Check says what is wrong with p, if anything.
+func (p Params) Check() error {
+	within := func(v *float64, low, high float64) bool { return v == nil || *v >= low && *v <= high }
+	switch {
+	case p.MaxTokens < 0:
+		return errors.New("maxTokens must not be negative")
+	case !within(p.Temperature, 0, 2):
+		return errors.New("temperature must be from 0 to 2")
+	case !within(p.FrequencyPenalty, -2, 2) || !within(p.PresencePenalty, -2, 2):
+		return errors.New("frequencyPenalty and presencePenalty must be from -2 to 2")
+	case !slices.Contains([]string{"", "off", "low", "medium", "high"}, p.Reasoning):
+		return errors.New("reasoning must be off, low, medium or high")
+	}
+	return nil
 }
 
 // A Request asks for a model's next message.

@@ -18,9 +18,9 @@ import (
 	"ollie/runtime/limit"
 )
 
-// assumedWindow is the context size of a model that nobody reports one for.
+// AssumedWindow is the context size of a model that nobody reports one for.
 // If it is too large, the first overflow compacts the history.
-const assumedWindow = 128_000
+const AssumedWindow = 128_000
 
 // A Pool holds a Client for each backend in use.
 type Pool struct {
@@ -95,7 +95,7 @@ func (c *Client) Info(ctx context.Context, model string) Info {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	info, err := c.protocol.info(ctx, model)
-	info.Window = cmp.Or(c.settings.Models[model].Context, info.Window, assumedWindow)
+	info.Window = cmp.Or(c.settings.Models[model].Context, info.Window, AssumedWindow)
 	// A server with no such endpoint will not grow one. Any other failure may pass.
 	if e, ok := errors.AsType[*Error](err); err == nil || ok && e.Type == TypeRequest && c.Protocol != config.Ollama {
 		c.infos.Store(model, info)

@@ -154,4 +154,3 @@ func (c *Client) Explain(err error) error {
 	}
 	return fault.Backend.Errorf("%s: %w%s", c.Name, e, fix)
 }
-

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 
 	"ollie/runtime/text"
@@ -25,7 +26,42 @@ func Decode(source string, into any) (unknown []string, err error) {
 	if len(doc.Content) == 0 {
 		return nil, nil
 	}
-	if err := check(doc.Content[0], reflect.TypeOf(into), "", &unknown); err != nil {
+	return decodeNode(doc.Content[0], into)
+}
+
+// DecodeJSON is Decode for JSON, which may have comments and trailing commas.
+func DecodeJSON(source string, into any) (unknown []string, err error) {
+	doc, err := hujson.Parse([]byte(source))
+	if err != nil {
+		return nil, fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return decodeNode(nodeOf(doc, source), into)
+}
+
+func nodeOf(v hujson.Value, source string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: 1 + strings.Count(source[:v.StartOffset], "\n")}
+	switch value := v.Value.(type) {
+	case *hujson.Object:
+		n.Kind = yaml.MappingNode
+		for _, member := range value.Members {
+			n.Content = append(n.Content, nodeOf(member.Name, source), nodeOf(member.Value, source))
+		}
+	case *hujson.Array:
+		n.Kind = yaml.SequenceNode
+		for _, element := range value.Elements {
+			n.Content = append(n.Content, nodeOf(element, source))
+		}
+	case hujson.Literal:
+		if n.Value = value.String(); value.Kind() == '"' {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+	}
+	n.Tag = n.ShortTag()
+	return n
+}
+
+func decodeNode(doc *yaml.Node, into any) (unknown []string, err error) {
+	if err := check(doc, reflect.TypeOf(into), "", &unknown); err != nil {
 		return nil, err
 	}
 	if err := doc.Decode(into); err != nil {

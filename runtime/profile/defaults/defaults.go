@@ -1,0 +1,9 @@
+// Package defaults holds the files that ollie ships.
+package defaults
+
+import "embed"
+
+// Files are laid out like the config directory, whose own files lie over them.
+//
+//go:embed agents prompts
+var Files embed.FS
