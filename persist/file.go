@@ -1,0 +1,85 @@
+package persist
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+)
+
+// An appendFile is a file that only grows, by whole writes.
+type appendFile struct {
+	*os.File
+	size  int64
+	dirty atomic.Bool
+}
+
+func openAppend(name string) (*appendFile, error) {
+	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		// What is on a read-only file system can still be read.
+		var readErr error
+		if f, readErr = os.Open(name); readErr != nil {
+			return nil, err
+		}
+	}
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return &appendFile{File: f, size: size}, nil
+}
+
+// add appends all of data, or none of it.
+func (f *appendFile) add(data []byte) error {
+	f.dirty.Store(true)
+	if _, err := f.WriteAt(data, f.size); err != nil {
+		_ = f.Truncate(f.size) // if this fails, the next write covers the scrap
+		return err
+	}
+	f.size += int64(len(data))
+	return nil
+}
+
+func (f *appendFile) cut(size int64) error {
+	if size == f.size {
+		return nil
+	}
+	f.size = size
+	return f.Truncate(size)
+}
+
+// sync does nothing to a file that is clean or closed.
+func (f *appendFile) sync() error {
+	if f == nil || !f.dirty.Swap(false) {
+		return nil
+	}
+	if err := f.Sync(); !errors.Is(err, os.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// searchBack reads the file from its end, in blocks that overlap by overlap
+// bytes, until find gives a place in one. It returns that offset, or -1.
+func (f *appendFile) searchBack(overlap int, find func(block []byte) int) (int64, error) {
+	for end, size := f.size, int64(4<<10); end > 0; size = min(2*size, 1<<20) {
+		start := max(end-size, 0)
+		block := make([]byte, min(end+int64(overlap), f.size)-start)
+		if _, err := f.ReadAt(block, start); err != nil {
+			return 0, err
+		}
+		if i := find(block); i >= 0 {
+			return start + int64(i), nil
+		}
+		end = start
+	}
+	return -1, nil
+}
+
+// lastIndex returns the offset of the last occurrence of s, or -1.
+func (f *appendFile) lastIndex(s string) (int64, error) {
+	return f.searchBack(len(s), func(block []byte) int { return bytes.LastIndex(block, []byte(s)) })
+}
