@@ -1,0 +1,206 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+  "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<node>
+  <!--
+    What clients need beyond org.ollie.SessionManager, on the same object and with the same
+    errors. An unknown option, or one of the wrong type, is Invalid.
+  -->
+  <interface name="org.ollie.Sessions1">
+    <!--
+      Makes a session. The options:
+
+        name (s)            its id
+        backend, model, agent (s)
+        variables (a{ss})   bound for its life; tools see them as OLLIE_VAR_name
+        env (a{ss})         the caller's environment; PATH and the like reach commands
+        parent (s)          a session that bounds its access, pays its cost and stops it
+        notify (b)          false for no notification at the end of a turn
+        transient (b)       kill it when the caller leaves the bus
+        maxCost (d)         a spending limit, in dollars
+    -->
+    <method name="Create">
+      <arg name="cwd" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="session_id" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Lists the sessions, oldest first: id, state, cwd, backend, model, agent, the parent's id
+      or nothing, and the Unix time of creation.
+    -->
+    <method name="List">
+      <arg name="sessions" type="a(sssssssx)" direction="out"/>
+    </method>
+
+    <!--
+      Gives a session's figures:
+
+        state (s), queued (x), contextSize (x), contextWindow (x)
+        inputTokens, outputTokens, cachedTokens, requests (x), estimated (b)
+        cost, costLast (d), in dollars; costKnown (b)
+    -->
+    <method name="GetStatus">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
+
+    <!--
+      Submits a prompt, which is never a command, and replies when its turn has ended. Give
+      the call a long timeout. The turn goes on if the caller leaves.
+
+      status is done, interrupted, stopped (by a limit or a hook) or error. answer is the
+      model's last message, and error says why the status is not done.
+
+        notify (b)   false for no notification
+    -->
+    <method name="Ask">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="prompt" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="status" type="s" direction="out"/>
+      <arg name="answer" type="s" direction="out"/>
+      <arg name="error" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Says that the caller shows the session to a person, so that its turns and approvals
+      raise no notification. Leaving the bus ends the watch.
+    -->
+    <method name="Watch">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="watching" type="b" direction="in"/>
+    </method>
+
+    <!--
+      Gives the chat as entries, from a cursor on; 0 is the start. Call again from next_cursor
+      until there are none. limit is the most entries to give, or 0 for a full page.
+
+      An entry is its index, its kind, its offset in GetChat's text, and its own text without
+      the prefix. The kinds are user, assistant, reasoning, call, result, failure, notice and
+      error. A call's text is name(arguments), and its result or failure comes before the next
+      call. Assistant and reasoning entries grow: one with the same index as the last that you
+      got is more of its text.
+    -->
+    <method name="GetEntries">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="cursor" type="x" direction="in"/>
+      <arg name="limit" type="i" direction="in"/>
+      <arg name="entries" type="a(xsxs)" direction="out"/>
+      <arg name="next_cursor" type="x" direction="out"/>
+    </method>
+
+    <!--
+      Gives the cursor of an entry. A negative index counts back from the end, so -50 starts
+      the last 50. An index out of range gives the chat's start or end.
+    -->
+    <method name="Locate">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="index" type="x" direction="in"/>
+      <arg name="cursor" type="x" direction="out"/>
+      <arg name="found_index" type="x" direction="out"/>
+    </method>
+
+    <!-- Runs a command, with or without its slash, and returns what it has to say. -->
+    <method name="Command">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="line" type="s" direction="in"/>
+      <arg name="output" type="s" direction="out"/>
+    </method>
+
+    <!-- Lists the commands: name, arguments and a line of help. -->
+    <method name="ListCommands">
+      <arg name="commands" type="a(sss)" direction="out"/>
+    </method>
+
+    <!-- Lists the prompts that wait: a number, and the first 16 KiB of the text. -->
+    <method name="ListQueue">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="prompts" type="a(xs)" direction="out"/>
+    </method>
+
+    <!-- Takes a prompt out of the queue, or with 0 the first. Empty if it is not there. -->
+    <method name="Unqueue">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="number" type="x" direction="in"/>
+      <arg name="prompt" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Lists the agents: name, description, and what is wrong with the profile, if anything.
+    -->
+    <method name="ListAgents">
+      <arg name="agents" type="a(sss)" direction="out"/>
+    </method>
+
+    <!-- Lists a backend's models. An empty name is the default backend. -->
+    <method name="ListModels">
+      <arg name="backend" type="s" direction="in"/>
+      <arg name="models" type="as" direction="out"/>
+    </method>
+
+    <!--
+      Lists the questions that wait for a person. Each is:
+
+        id, session_id   a subagent's question has its top-level session's id
+        kind, summary    such as "network" and "use the network"
+        command          exactly what would run
+        reason           the model's own words
+        lasting          whether it can be allowed for the session
+        expires          the Unix time at which it is denied
+    -->
+    <method name="ListApprovals">
+      <arg name="approvals" type="a(ssssssbx)" direction="out"/>
+    </method>
+
+    <!--
+      Answers with once, session or deny. The first answer wins; later ones are NotFound.
+    -->
+    <method name="Answer">
+      <arg name="approval_id" type="s" direction="in"/>
+      <arg name="answer" type="s" direction="in"/>
+    </method>
+
+    <!--
+      Checks the config, store, sandbox, agents and backend: name, whether it passed, and the
+      detail or fix.
+    -->
+    <method name="Diagnose">
+      <arg name="findings" type="a(sbs)" direction="out"/>
+    </method>
+
+    <!--
+      The entries now end at cursor. Paced like ChatUpdated, and sent for reasoning too.
+    -->
+    <signal name="EntriesChanged">
+      <arg name="session_id" type="s"/>
+      <arg name="cursor" type="x"/>
+    </signal>
+
+    <!-- A turn ended, with the values of Ask. An answer over 64 KiB loses its middle. -->
+    <signal name="TurnFinished">
+      <arg name="session_id" type="s"/>
+      <arg name="status" type="s"/>
+      <arg name="answer" type="s"/>
+      <arg name="error" type="s"/>
+    </signal>
+
+    <!-- A session's config, queue, plan, peers or processes changed. -->
+    <signal name="SessionChanged">
+      <arg name="session_id" type="s"/>
+      <arg name="what" type="s"/>
+    </signal>
+
+    <!-- A tool waits for a person. The record is that of ListApprovals. -->
+    <signal name="ApprovalRequested">
+      <arg name="session_id" type="s"/>
+      <arg name="approval" type="(ssssssbx)"/>
+    </signal>
+
+    <!-- A question is closed: once, session, deny, timeout or withdrawn. -->
+    <signal name="ApprovalResolved">
+      <arg name="session_id" type="s"/>
+      <arg name="approval_id" type="s"/>
+      <arg name="answer" type="s"/>
+    </signal>
+  </interface>
+</node>

@@ -1,0 +1,69 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/esiqveland/notify"
+	"github.com/godbus/dbus/v5"
+
+	"ollie/runtime"
+	"ollie/runtime/text"
+)
+
+// How much a notification shows. Servers cut a long body without a word, so a
+// command that may not fit gets no Allow button.
+const (
+	excerptSize  = 240
+	commandSize  = 300
+	commandLines = 4
+)
+
+func compose(e runtime.Event, capabilities []string) notify.Notification {
+	note := notify.Notification{
+		AppName: "ollie", AppIcon: "org.ollie.SessionManager", ExpireTimeout: notify.ExpireTimeoutSetByNotificationServer,
+		Summary: fmt.Sprintf("%s in %s", e.ID, filepath.Base(e.Session.Meta().Cwd)),
+		Hints:   map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant("org.ollie.SessionManager")},
+	}
+	switch {
+	case e.Kind == runtime.ApprovalAsked:
+		askFor(&note, e.Approval, slices.Contains(capabilities, "actions"))
+	case e.Outcome.Status == runtime.Failed:
+		note.Body = "error: " + text.Excerpt(e.Outcome.Err.Error(), excerptSize)
+	case e.Outcome.Err != nil:
+		note.Body = text.Excerpt(e.Outcome.Err.Error(), excerptSize)
+	default:
+		note.Body = cmp.Or(text.Excerpt(e.Outcome.Answer, excerptSize), "Done.")
+	}
+	note.Summary, note.Body = text.Printable(text.Clean(note.Summary)), text.Printable(text.Clean(note.Body))
+	if slices.Contains(capabilities, "body-markup") {
+		note.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(note.Body)
+	}
+	return note
+}
+
+func askFor(note *notify.Notification, a runtime.Approval, buttons bool) {
+	note.Summary += " asks to " + a.Summary
+	note.ExpireTimeout = notify.ExpireTimeoutNever
+	note.SetUrgency(notify.UrgencyCritical)
+	fits := len(a.Command) <= commandSize && strings.Count(a.Command, "\n") < commandLines
+	if note.Body = a.Command; !fits {
+		note.Body = text.Excerpt(a.Command, commandSize)
+	}
+	if a.Reason != "" {
+		note.Body += "\nIts reason: " + text.Excerpt(a.Reason, excerptSize/2)
+	}
+	if !fits || !buttons {
+		note.Body += "\nTo see it and answer, run: ollie approve " + a.ID
+	}
+	if fits {
+		note.Actions = append(note.Actions, notify.Action{Key: runtime.AllowOnce, Label: "Allow"})
+	}
+	if fits && a.Lasting {
+		note.Actions = append(note.Actions, notify.Action{Key: runtime.AllowSession, Label: "Allow for this session"})
+	}
+	note.Actions = append(note.Actions, notify.Action{Key: runtime.Deny, Label: "Deny"})
+}

@@ -1,0 +1,167 @@
+// Package notify shows the ends of turns, and approvals, as desktop notifications.
+package notify
+
+import (
+	"context"
+	"log"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/esiqveland/notify"
+	"github.com/godbus/dbus/v5"
+
+	"ollie/runtime"
+)
+
+const (
+	service = "org.freedesktop.Notifications"
+	object  = "/org/freedesktop/Notifications"
+)
+
+// A topic is what one notification is about. A newer one replaces it.
+type topic struct {
+	session  *runtime.Session
+	approval string // empty for the session's turns
+}
+
+// A shown is a notification that the server has.
+type shown struct {
+	id     uint32
+	server string // the unique name of the one that showed it
+}
+
+// A Notifier talks to the notification server on a goroutine of its own, so
+// that a missing or hung server delays nothing.
+type Notifier struct {
+	conn *dbus.Conn
+	m    *runtime.Manager
+	wake chan struct{}
+
+	mu    sync.Mutex
+	order []topic
+	due   map[topic]runtime.Event // the latest of each topic
+	shown map[topic]shown
+}
+
+// Start notifies of m's events until conn closes.
+func Start(conn *dbus.Conn, m *runtime.Manager) {
+	n := &Notifier{conn: conn, m: m, wake: make(chan struct{}, 1), due: map[topic]runtime.Event{}, shown: map[topic]shown{}}
+	context.AfterFunc(conn.Context(), m.Subscribe(n.take))
+	go n.run()
+}
+
+func (n *Notifier) take(e runtime.Event) {
+	about := topic{e.Session, e.Approval.ID}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e.Kind == runtime.Killed {
+		delete(n.shown, about) // its last notification stays on the screen
+		return
+	}
+	if !e.Notify && e.Kind != runtime.ApprovalResolved {
+		return
+	}
+	if _, queued := n.due[about]; !queued {
+		n.order = append(n.order, about)
+	}
+	n.due[about] = e
+	select {
+	case n.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (n *Notifier) next() (about topic, e runtime.Event, old shown, ok bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.order) == 0 {
+		return about, e, old, false
+	}
+	about, n.order = n.order[0], n.order[1:]
+	e, old = n.due[about], n.shown[about]
+	delete(n.due, about)
+	delete(n.shown, about)
+	return about, e, old, true
+}
+
+func (n *Notifier) run() {
+	// An action waits here while its notification's id is still on the way.
+	actions := make(chan *dbus.Signal, 16)
+	listen := sync.OnceFunc(func() {
+		n.conn.Signal(actions)
+		if err := n.conn.AddMatchSignal(dbus.WithMatchSender(service), dbus.WithMatchInterface(service)); err != nil {
+			log.Printf("notifications will have no working buttons: %v", err)
+		}
+	})
+	for {
+		select {
+		case <-n.conn.Context().Done():
+			return
+		case signal := <-actions:
+			n.act(signal)
+		case <-n.wake:
+			listen()
+			for about, e, old, ok := n.next(); ok; about, e, old, ok = n.next() {
+				n.show(about, e, old)
+			}
+		}
+	}
+}
+
+// patience is how long a call to the server may hold up the ones behind it.
+const patience = 5 * time.Second
+
+func (n *Notifier) show(about topic, e runtime.Event, old shown) {
+	ctx, cancel := context.WithTimeout(n.conn.Context(), patience)
+	defer cancel()
+	if e.Kind == runtime.ApprovalResolved {
+		if old.id != 0 {
+			n.conn.Object(old.server, object).CallWithContext(ctx, service+".CloseNotification", dbus.FlagNoReplyExpected, old.id)
+		}
+		return
+	}
+	// This call, which can time out, also finds a hung server before
+	// SendNotification, which cannot, waits on it.
+	var capabilities []string
+	var server string
+	if n.conn.Object(service, object).CallWithContext(ctx, service+".GetCapabilities", 0).Store(&capabilities) != nil ||
+		n.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, service).Store(&server) != nil {
+		return
+	}
+	note := compose(e, capabilities)
+	if old.server == server {
+		note.ReplacesID = old.id
+	}
+	sent := make(chan uint32, 1)
+	go func() {
+		id, _ := notify.SendNotification(n.conn, note) // the chat has it all in any case
+		sent <- id
+	}()
+	select {
+	case id := <-sent:
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.shown[about] = shown{id, server}
+	case <-ctx.Done():
+	}
+}
+
+// act handles a click. Anyone on the bus can send such a signal, so only the
+// server that showed the notification is believed.
+func (n *Notifier) act(signal *dbus.Signal) {
+	var id uint32
+	var action string
+	if signal == nil || signal.Name != service+".ActionInvoked" || dbus.Store(signal.Body, &id, &action) != nil {
+		return
+	}
+	n.mu.Lock()
+	topics := slices.DeleteFunc(slices.Collect(maps.Keys(n.shown)), func(t topic) bool { return n.shown[t] != shown{id, signal.Sender} })
+	n.mu.Unlock()
+	for _, about := range topics {
+		if about.approval != "" {
+			_ = n.m.Answer(about.approval, action) // another answer may have come first
+		}
+	}
+}
