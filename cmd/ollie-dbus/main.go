@@ -1,0 +1,26 @@
+// Command ollie-dbus is the daemon, on the session bus.
+package main
+
+import (
+	"flag"
+	"log"
+
+	"ollie/cmd/internal/daemon"
+	"ollie/runtime/tool"
+)
+
+func main() {
+	tool.ServeSandbox()
+	log.SetFlags(0)
+	log.SetPrefix("ollie-dbus: ")
+
+	var o daemon.Options
+	flag.BoolVar(&o.Strict, "strict", false, "refuse shell and inline code; only tool scripts run")
+	flag.BoolVar(&o.Yolo, "yolo", false, "run new sessions' tools without the sandbox")
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q; see -help", flag.Arg(0))
+	}
+	if err := daemon.Run(o); err != nil {
+		log.Fatal(err)
+	}
+}
