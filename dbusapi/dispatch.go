@@ -192,7 +192,7 @@ func sendable(v any) (any, error) {
 }
 
 func clean(v reflect.Value) {
-	switch v.Kind() { //nolint:exhaustive // the others hold no text
+	switch v.Kind() {
 	case reflect.String:
 		if cleaned := text.Clean(v.String()); cleaned != v.String() {
 			v.SetString(cleaned)

@@ -147,7 +147,7 @@ func (s *Session) unrecorded() (answer string, calls int, err error) {
 		if err != nil {
 			return "", 0, err
 		}
-		switch from.Kind { //nolint:exhaustive // the others are not the model's
+		switch from.Kind {
 		case Call:
 			calls = 1
 		case Result, Failure:

@@ -129,7 +129,7 @@ type Prompt struct {
 
 // Valid reports whether r has what its op needs.
 func (r Record) Valid() bool {
-	switch r.Op { //nolint:exhaustive // the others need nothing
+	switch r.Op {
 	case OpTurn, OpQueue, OpUnqueue:
 		return r.Prompt != nil
 	case OpMessage:

@@ -92,7 +92,7 @@ func gitSetting(cfg *config.Config, name string) string {
 	}) {
 		return ""
 	}
-	cmd := exec.Command("git", "config", "--includes", "--get", name) //nolint:noctx // reads two small files
+	cmd := exec.Command("git", "config", "--includes", "--get", name)
 	cmd.Dir = "/"
 	cmd.Env = []string{"HOME=" + cfg.Home, "XDG_CONFIG_HOME=" + filepath.Dir(cfg.Paths.Config)}
 	out, _ := cmd.Output()

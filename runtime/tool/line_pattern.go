@@ -48,7 +48,7 @@ func (p *linePattern) required(re *syntax.Regexp) (literals []string) {
 		}
 		return len(slices.MinFunc(literals, func(a, b string) int { return len(a) - len(b) }))
 	}
-	switch re.Op { //nolint:exhaustive // the others require nothing
+	switch re.Op {
 	case syntax.OpLiteral:
 		folds := re.Flags&syntax.FoldCase != 0
 		p.fold = p.fold || folds

@@ -1,0 +1,45 @@
+# `make run` and `make test` install what they need, and say so.
+
+PREFIX  ?= $(HOME)/.local
+BINDIR  ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+
+BUILD    := $(CURDIR)/.build
+PROGRAMS := $(filter-out internal,$(notdir $(wildcard cmd/*)))
+NEED     := $(CURDIR)/dist/need
+
+# Each file in dist/make adds one part of the product: to these lists, and to
+# the targets install, uninstall and lint, which may have many rules.
+TEST_NEEDS := bwrap dbus-daemon gdbus busctl git cc
+LINT_NEEDS := shellcheck
+SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
+
+.PHONY: build test bench lint install uninstall install-data clean
+
+build:
+	@$(NEED) go
+	CGO_ENABLED=0 go build -ldflags='-s -w' -o $(BUILD)/bin/ ./cmd/...
+
+include $(wildcard dist/make/*.mk)
+
+# The end-to-end tests drive programs that are built with the race detector too.
+test: build
+	@$(NEED) $(TEST_NEEDS)
+	go build -race -o $(BUILD)/race/ ./cmd/...
+	OLLIE_TEST_BIN=$(BUILD)/race go test -race -count=1 -parallel=6 -timeout=15m $(TESTFLAGS) ./...
+
+bench: build
+	@$(NEED) bwrap dbus-daemon $(BENCH_NEEDS)
+	OLLIE_TEST_BIN=$(BUILD)/bin go test -tags=bench -count=1 -timeout=60m -v $(TESTFLAGS) ./e2e/bench
+
+lint::
+	@$(NEED) $(LINT_NEEDS) golangci-lint
+	go vet -tags=bench,real,desktop ./...
+	PATH="$$PATH:$$(go env GOPATH)/bin" golangci-lint run
+	shellcheck $(SCRIPTS)
+
+install-data: build
+	$(BUILD)/bin/ollie install-data
+
+clean:
+	rm -rf $(BUILD)
