@@ -304,6 +304,25 @@
       <arg name="choice" type="s" direction="out"/>
     </method>
 
+    <!--
+      Gives the text to insert between prefix and suffix, as it is. file is absolute, relative
+      to cwd, or empty; context is anything else that the model should see. The result is empty
+      if the model has nothing to add, the file holds secrets, or a newer call for the same
+      file came.
+
+      OLLIE_COMPLETE_BACKEND and OLLIE_COMPLETE_MODEL choose the model. With neither set, the
+      default backend is used if it is on this machine, and otherwise the error is Config.
+      Each cwd has one copilot session, which counts the usage and the cost.
+    -->
+    <method name="Complete">
+      <arg name="cwd" type="s" direction="in"/>
+      <arg name="file" type="s" direction="in"/>
+      <arg name="prefix" type="s" direction="in"/>
+      <arg name="suffix" type="s" direction="in"/>
+      <arg name="context" type="s" direction="in"/>
+      <arg name="completion" type="s" direction="out"/>
+    </method>
+
     <!-- A session was made, through any front end. -->
     <signal name="SessionCreated">
       <arg name="session_id" type="s"/>

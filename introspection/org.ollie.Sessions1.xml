@@ -169,6 +169,21 @@
     </method>
 
     <!--
+      Is org.ollie.SessionManager.Complete, with options:
+
+        context (s)          anything else that the model should see
+        backend, model (s)   in place of OLLIE_COMPLETE_BACKEND and OLLIE_COMPLETE_MODEL
+    -->
+    <method name="Complete">
+      <arg name="cwd" type="s" direction="in"/>
+      <arg name="file" type="s" direction="in"/>
+      <arg name="prefix" type="s" direction="in"/>
+      <arg name="suffix" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="completion" type="s" direction="out"/>
+    </method>
+
+    <!--
       The entries now end at cursor. Paced like ChatUpdated, and sent for reasoning too.
     -->
     <signal name="EntriesChanged">

@@ -29,6 +29,8 @@ type Options struct {
 	MaxCost   float64           // dollars; 0 leaves it to the profile
 	Vars      map[string]string // bound for its whole life
 	Env       map[string]string // the caller's; the allow-listed part reaches its commands
+
+	copilot bool
 }
 
 func newID() string { return fmt.Sprintf("%d-%06x", time.Now().UnixNano(), rand.N(1<<24)) }
@@ -40,7 +42,7 @@ func (m *Manager) Create(o Options) (*Session, error) {
 		return nil, err
 	}
 	meta := Meta{
-		Key: newID(), Created: time.Now(), Agent: cmp.Or(o.Agent, "default"), Quiet: o.Quiet, Transient: o.Transient,
+		Key: newID(), Created: time.Now(), Agent: cmp.Or(o.Agent, "default"), Quiet: o.Quiet, Transient: o.Transient, Copilot: o.copilot,
 		Strict: m.Flags.Strict || cfg.Strict, Yolo: m.Flags.Yolo, Vars: maps.Clone(o.Vars), Env: config.ToolEnv(o.Env),
 	}
 	a, err := m.loadAgent(cfg, meta.Agent)

@@ -38,6 +38,8 @@ type Manager struct {
 	stop      context.CancelCauseFunc
 	trim      *time.Timer // returns memory to the system, once sessions have let go of it
 
+	copilots copilots
+
 	linking sync.Mutex // held while a link between peers changes
 
 	// mu may be taken with a Session's lock held, and never the other way round.

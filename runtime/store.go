@@ -80,6 +80,7 @@ type Meta struct {
 	Strict    bool              `json:"strict,omitempty"`
 	Yolo      bool              `json:"yolo,omitempty"`
 	Transient bool              `json:"transient,omitempty"`
+	Copilot   bool              `json:"copilot,omitempty"` // it counts the completions in its directory
 	Parent    string            `json:"parent,omitempty"`
 	Peers     []string          `json:"peers,omitempty"`
 	Tools     []string          `json:"tools,omitempty"` // loaded beyond the profile's

@@ -81,7 +81,17 @@ func (c *Client) Sessions(ctx context.Context, method string, args ...any) Reply
 }
 
 func (c *Client) call(ctx context.Context, method string, args []any) Reply {
-	call := c.Conn.Object(BusName, Path).CallWithContext(ctx, method, 0, args...)
+	return c.Start(ctx, method, args...)()
+}
+
+// Start sends a call, given its method's full name, and returns a function that
+// waits for the reply. Calls take effect in the order that they were started.
+func (c *Client) Start(ctx context.Context, method string, args ...any) func() Reply {
+	call := c.Conn.Object(BusName, Path).GoWithContext(ctx, method, 0, nil, args...)
+	return func() Reply { return replyOf(<-call.Done) }
+}
+
+func replyOf(call *dbus.Call) Reply {
 	e, ok := errors.AsType[dbus.Error](call.Err)
 	switch kind, ours := strings.CutPrefix(e.Name, ErrPrefix); {
 	case !ok:

@@ -84,6 +84,8 @@ type Request struct {
 	Params
 	Stop    []string
 	NoRetry bool // fail at once, for callers that someone is waiting on
+
+	MayBeEmpty bool // an answer with no text is no error
 }
 
 // A Reply is a model's whole message.

@@ -119,7 +119,7 @@ func (r *receiver) finish(req *Request, err error) (Reply, error) {
 	case err != nil:
 	case r.stop == "":
 		err = &Error{Type: TypeNetwork, Message: "the stream ended before the answer did"}
-	case reply.Content == "" && len(r.calls) == 0 && !afterTool(req) && r.stop != stopLength:
+	case reply.Content == "" && len(r.calls) == 0 && !afterTool(req) && !req.MayBeEmpty && r.stop != stopLength:
 		err = &Error{Type: TypeResponse, Message: fmt.Sprintf("the model gave an empty answer (it stopped with %q)", r.stop)}
 	default:
 		reply.ToolCalls = r.toolCalls(req.Messages)
