@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 
@@ -19,12 +20,14 @@ var ErrRunning = errors.New("another ollie daemon owns " + client.BusName)
 // A Server is the daemon's place on the session bus.
 type Server struct {
 	Conn *dbus.Conn
+	Warn func(error) // tells the user of a failure that no caller waits for; set it before Serve
 
 	m         *runtime.Manager
 	objects   objects
 	described map[dbus.ObjectPath]*string
 	callers   callers
 	signals   *emitter
+	showings  showings
 	ready     chan struct{} // closed by Serve
 }
 
@@ -32,10 +35,13 @@ type Server struct {
 func Connect() (*Server, error) {
 	s := &Server{ready: make(chan struct{}), objects: objects{}, described: map[dbus.ObjectPath]*string{}}
 	s.callers = callers{byName: map[string]*caller{}, arrived: map[*dbus.Message]*call{}, watches: map[watch]func(){}}
+	s.showings.unclaimed = map[*runtime.Session]*time.Timer{}
 	s.export(client.Path, client.Manager, manager{s})
 	s.export(client.Path, client.Sessions, sessions{s})
 	s.export(client.Path, "org.freedesktop.DBus.Properties", properties{})
 	s.describe(client.Path, introspection.Interfaces())
+	s.export(krunnerPath, krunnerInterface, krunner{s})
+	s.describe(krunnerPath, krunnerXML)
 
 	var err error
 	if s.Conn, err = client.Connect(dbus.WithHandler(s.objects), dbus.WithIncomingInterceptor(s.arrived)); err != nil {

@@ -184,6 +184,25 @@
     </method>
 
     <!--
+      Puts a session before the user, as Open on a notification does. It sends ShowRequested,
+      and if nobody calls ClaimShow within 1.5 s, runs "ollie attach" in a new terminal.
+    -->
+    <method name="Show">
+      <arg name="session_id" type="s" direction="in"/>
+    </method>
+
+    <!-- Answers ShowRequested. Only the first caller gets true, and must show the session. -->
+    <method name="ClaimShow">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="yours" type="b" direction="out"/>
+    </method>
+
+    <!-- The user wants to see a session. A client that can show it calls ClaimShow. -->
+    <signal name="ShowRequested">
+      <arg name="session_id" type="s"/>
+    </signal>
+
+    <!--
       The entries now end at cursor. Paced like ChatUpdated, and sent for reasoning too.
     -->
     <signal name="EntriesChanged">

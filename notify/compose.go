@@ -25,10 +25,15 @@ const (
 func compose(e runtime.Event, capabilities []string) notify.Notification {
 	note := notify.Notification{
 		AppName: "ollie", AppIcon: "org.ollie.SessionManager", ExpireTimeout: notify.ExpireTimeoutSetByNotificationServer,
-		Summary: fmt.Sprintf("%s in %s", e.ID, filepath.Base(e.Session.Meta().Cwd)),
+		Summary: "ollie",
 		Hints:   map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant("org.ollie.SessionManager")},
 	}
+	if e.Session != nil {
+		note.Summary = fmt.Sprintf("%s in %s", e.ID, filepath.Base(e.Session.Meta().Cwd))
+	}
 	switch {
+	case e.Session == nil:
+		note.Body = e.Outcome.Err.Error()
 	case e.Kind == runtime.ApprovalAsked:
 		askFor(&note, e.Approval, slices.Contains(capabilities, "actions"))
 	case e.Outcome.Status == runtime.Failed:
@@ -38,11 +43,27 @@ func compose(e runtime.Event, capabilities []string) notify.Notification {
 	default:
 		note.Body = cmp.Or(text.Excerpt(e.Outcome.Answer, excerptSize), "Done.")
 	}
+	if e.Session != nil && slices.Contains(capabilities, "actions") {
+		offerSession(&note, e.Kind == runtime.TurnFinished, slices.Contains(capabilities, replyAction))
+	}
 	note.Summary, note.Body = text.Printable(text.Clean(note.Summary)), text.Printable(text.Clean(note.Body))
 	if slices.Contains(capabilities, "body-markup") {
 		note.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(note.Body)
 	}
 	return note
+}
+
+// offerSession adds the ways back to the session. An approval's buttons are
+// kept for its answers.
+func offerSession(note *notify.Notification, turn, replies bool) {
+	note.Actions = append(note.Actions, notify.Action{Key: clickAction, Label: "Open"})
+	if turn {
+		note.Actions = append(note.Actions, notify.Action{Key: openAction, Label: "Open"})
+	}
+	if turn && replies {
+		note.Actions = append(note.Actions, notify.Action{Key: replyAction, Label: "Reply"})
+		note.Hints["x-kde-reply-placeholder-text"] = dbus.MakeVariant("The next prompt…")
+	}
 }
 
 func askFor(note *notify.Notification, a runtime.Approval, buttons bool) {

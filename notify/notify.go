@@ -4,8 +4,6 @@ package notify
 import (
 	"context"
 	"log"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,8 +20,8 @@ const (
 
 // A topic is what one notification is about. A newer one replaces it.
 type topic struct {
-	session  *runtime.Session
-	approval string // empty for the session's turns
+	session  *runtime.Session // nil for a warning
+	approval string           // empty for the session's turns
 }
 
 // A shown is a notification that the server has.
@@ -37,6 +35,7 @@ type shown struct {
 type Notifier struct {
 	conn *dbus.Conn
 	m    *runtime.Manager
+	open func(*runtime.Session)
 	wake chan struct{}
 
 	mu    sync.Mutex
@@ -45,21 +44,18 @@ type Notifier struct {
 	shown map[topic]shown
 }
 
-// Start notifies of m's events until conn closes.
-func Start(conn *dbus.Conn, m *runtime.Manager) {
-	n := &Notifier{conn: conn, m: m, wake: make(chan struct{}, 1), due: map[topic]runtime.Event{}, shown: map[topic]shown{}}
+// Start notifies of m's events until conn closes. open shows a session to the user.
+func Start(conn *dbus.Conn, m *runtime.Manager, open func(*runtime.Session)) *Notifier {
+	n := &Notifier{conn: conn, m: m, open: open, wake: make(chan struct{}, 1), due: map[topic]runtime.Event{}, shown: map[topic]shown{}}
 	context.AfterFunc(conn.Context(), m.Subscribe(n.take))
 	go n.run()
+	return n
 }
 
 func (n *Notifier) take(e runtime.Event) {
 	about := topic{e.Session, e.Approval.ID}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if e.Kind == runtime.Killed {
-		delete(n.shown, about) // its last notification stays on the screen
-		return
-	}
 	if !e.Notify && e.Kind != runtime.ApprovalResolved {
 		return
 	}
@@ -145,23 +141,5 @@ func (n *Notifier) show(about topic, e runtime.Event, old shown) {
 		defer n.mu.Unlock()
 		n.shown[about] = shown{id, server}
 	case <-ctx.Done():
-	}
-}
-
-// act handles a click. Anyone on the bus can send such a signal, so only the
-// server that showed the notification is believed.
-func (n *Notifier) act(signal *dbus.Signal) {
-	var id uint32
-	var action string
-	if signal == nil || signal.Name != service+".ActionInvoked" || dbus.Store(signal.Body, &id, &action) != nil {
-		return
-	}
-	n.mu.Lock()
-	topics := slices.DeleteFunc(slices.Collect(maps.Keys(n.shown)), func(t topic) bool { return n.shown[t] != shown{id, signal.Sender} })
-	n.mu.Unlock()
-	for _, about := range topics {
-		if about.approval != "" {
-			_ = n.m.Answer(about.approval, action) // another answer may have come first
-		}
 	}
 }

@@ -55,6 +55,7 @@ type Source struct {
 	environ []string
 
 	mu     sync.Mutex
+	shell  map[string]string // nil without AdoptShell
 	stamps [2]stamp
 	config *Config
 	err    error
@@ -86,7 +87,11 @@ func (s *Source) Load() (*Config, error) {
 		Notify: true, StallTimeout: limit.Stall, RetryDelay: 500 * time.Millisecond, ApprovalTimeout: limit.Approval,
 	}}
 	envErr := parseFile(envFile, c.parseEnv)
+	toolchains := ToolEnv(c.Env)
 	c.overlayEnv(s.environ)
+	if s.shell != nil {
+		c.overlayShell(s.shell, toolchains)
+	}
 	s.stamps, s.config, s.err = now, c, errors.Join(envErr, parseFile(yamlFile, c.parseYAML))
 	return c, s.err
 }

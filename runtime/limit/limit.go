@@ -42,6 +42,7 @@ const (
 	MaxCommand = time.Hour
 	Hook       = time.Minute
 	KeyCommand = time.Minute
+	LoginShell = 5 * time.Second // for it to give its PATH
 	Stall      = 5 * time.Minute // silence from a model's server
 	RetryAfter = time.Minute     // the longest wait that a server can ask for
 	Approval   = 10 * time.Minute

@@ -20,6 +20,7 @@ import (
 // Options say how to run.
 type Options struct {
 	runtime.Flags
+	Activated bool // no shell started the daemon
 }
 
 // Run serves until a signal asks it to stop, or the bus goes away.
@@ -44,6 +45,9 @@ func run(o Options) error {
 	defer bus.Close()
 
 	source := config.NewSource(config.UserPaths(), os.Environ())
+	if o.Activated {
+		source.AdoptShell(ctx)
+	}
 	if _, err := source.Load(); err != nil {
 		// Exiting would tell an activating client nothing. Each call that
 		// needs the config gives this error, until the file is mended.
@@ -60,7 +64,7 @@ func run(o Options) error {
 	}
 	defer m.Close()
 
-	notify.Start(bus.Conn, m)
+	bus.Warn = notify.Start(bus.Conn, m, bus.Show).Warn
 	if err := bus.Serve(m); err != nil {
 		return err
 	}
