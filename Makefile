@@ -18,7 +18,7 @@ SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':
 
 build:
 	@$(NEED) go
-	CGO_ENABLED=0 go build -ldflags='-s -w' -o $(BUILD)/bin/ ./cmd/...
+	@CGO_ENABLED=0 go build -ldflags='-s -w' -o $(BUILD)/bin/ ./cmd/...
 
 include $(wildcard dist/make/*.mk)
 

@@ -1,0 +1,16 @@
+# Running from the checkout, with a real model.
+
+.PHONY: run test-real
+
+# The prompt is text: make must expand nothing in it, and no shell sees it.
+unexport PROMPT
+run: export OLLIE_RUN_PROMPT := $(value PROMPT)
+run: build
+	@$(NEED) bwrap dbus-run-session curl
+	@dist/local/run $(BUILD)/bin
+
+test-real: build
+	@$(NEED) bwrap dbus-daemon curl
+	OLLIE_TEST_BIN=$(BUILD)/bin go test -tags=real -count=1 -timeout=60m -v $(TESTFLAGS) ./e2e/real
+
+TEST_NEEDS += dunst Xvfb xdotool tmux npm cargo pytest
