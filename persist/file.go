@@ -11,17 +11,16 @@ import (
 // An appendFile is a file that only grows, by whole writes.
 type appendFile struct {
 	*os.File
-	size  int64
-	dirty atomic.Bool
+	size   int64
+	dirty  atomic.Bool
+	sealed error // why it could be opened only for reading
 }
 
 func openAppend(name string) (*appendFile, error) {
-	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		// What is on a read-only file system can still be read.
-		var readErr error
-		if f, readErr = os.Open(name); readErr != nil {
-			return nil, err
+	f, sealed := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
+	if sealed != nil { // what is on a read-only file system can still be read
+		if f, _ = os.Open(name); f == nil {
+			return nil, sealed
 		}
 	}
 	size, err := f.Seek(0, io.SeekEnd)
@@ -29,11 +28,14 @@ func openAppend(name string) (*appendFile, error) {
 		f.Close()
 		return nil, err
 	}
-	return &appendFile{File: f, size: size}, nil
+	return &appendFile{File: f, size: size, sealed: sealed}, nil
 }
 
 // add appends all of data, or none of it.
 func (f *appendFile) add(data []byte) error {
+	if f.sealed != nil {
+		return f.sealed
+	}
 	f.dirty.Store(true)
 	if _, err := f.WriteAt(data, f.size); err != nil {
 		_ = f.Truncate(f.size) // if this fails, the next write covers the scrap
@@ -44,10 +46,10 @@ func (f *appendFile) add(data []byte) error {
 }
 
 func (f *appendFile) cut(size int64) error {
-	if size == f.size {
+	old := f.size
+	if f.size = size; size == old || f.sealed != nil {
 		return nil
 	}
-	f.size = size
 	return f.Truncate(size)
 }
 
