@@ -47,7 +47,7 @@ func (m *Manager) StartComplete(ctx context.Context, req complete.Request) func(
 			return complete.Target{}, err
 		}
 		return complete.Target{
-			Client: client, Model: model, Private: cfg.Paths.Config, Charge: s.Charge,
+			Client: client, Model: model, Private: cfg.Paths.Config, Charge: s.chargeCompletion,
 			Redact: func(text string) string { return m.Backends.Redact(cfg, text) },
 		}, fault.Limit.Wrap(s.withinBudget())
 	})
@@ -124,4 +124,19 @@ func (m *Manager) copilot(cwd string, pair config.Pair, follow bool) (*Session, 
 		return m.Create(o)
 	}
 	return s, err
+}
+
+// checkpoint is the most completions whose records a session replays as it wakes.
+const checkpoint = 1000
+
+func (s *Session) chargeCompletion(usage backend.Usage) error {
+	if err := s.Charge(usage); err != nil || usage.Requests == 0 {
+		return err
+	}
+	return s.use(func() error {
+		if s.turn != nil || s.ledger.Total.Requests%checkpoint != 0 {
+			return nil
+		}
+		return s.record(Record{Op: OpReset, Ledger: new(*s.ledger)})
+	})
 }
