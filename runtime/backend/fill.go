@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -80,7 +81,8 @@ func (c *Client) Fill(ctx context.Context, gap *Gap, watch func(text string, nat
 			c.quirks.Store(filler(req.Model), route)
 			break
 		}
-		if e, ok := errors.AsType[*Error](err); !ok || e.Type != TypeRequest && e.Type != TypeAuth && e.Type != TypeResponse {
+		// Some gateways forbid the paths that they do not know.
+		if e, ok := errors.AsType[*Error](err); !ok || e.Type != TypeRequest && e.Status != http.StatusForbidden && e.Type != TypeResponse {
 			break // this says nothing of the route
 		}
 		c.quirks.Delete(filler(req.Model)) // another server may have taken the address

@@ -15,7 +15,8 @@ var (
 	endToken    = regexp.MustCompile(`<[|｜](endoftext|im_end|eot_id|end▁of▁sentence|file_sep|fim[_▁]\w+)[|｜]>| ?<EOT>`)
 	fence       = regexp.MustCompile("(?m)^[ \t]*```+[\\w+#.-]*[ \t]*$\n?")
 	inlineFence = regexp.MustCompile("^\\s*(?:```([^`\n]+)```)\\s*$")
-	sentence    = regexp.MustCompile(`^\s*[A-Z][a-z']*[,!]?( \S+)* ?[:.!]\n`)
+	sentence    = regexp.MustCompile(`^\s*((Sure|Certainly|Of course)[,!.]|[A-Z][a-z']*[,!]?( [a-z']+,?){2} [^\n]*[:.!?] *(\n|$)|Here('s| is) )`)
+	quoting     = regexp.MustCompile("//|#|--|;;|<!--|^\\s*\\*|[\"'`>]")
 )
 
 // fit turns a model's answer into text that can be inserted at the cursor.
@@ -29,7 +30,10 @@ func (c *cursor) fit(answer string, native bool) (text string, ended bool) {
 			text, ended = text[:at[0]], true
 		}
 	}
-	text, closed, unsure := c.unfence(text, native)
+	text, closed, talk := c.unfence(text, native)
+	if talk && !c.inWords() {
+		return "", ended || strings.Count(text, "\n") > limit.CompletionLines // a fence may yet come
+	}
 	text, repeating := c.dropPrefix(text, native)
 	text, cut := c.block(c.reindent(text, native))
 	if text = c.dropRest(text); blank(text) {
@@ -38,13 +42,13 @@ func (c *cursor) fit(answer string, native bool) (text string, ended bool) {
 	if c.crlf {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
-	return text, ended || closed || cut && !unsure && !repeating
+	return text, ended || closed || cut && !talk && !repeating
 }
 
 // unfence returns what is inside a code fence, and whether that is closed. With
-// no fence, unsure says that the text reads like the words before one.
-func (c *cursor) unfence(text string, native bool) (code string, closed, unsure bool) {
-	prose := slices.Contains([]string{".md", ".markdown", ".mdx", ".txt"}, strings.ToLower(filepath.Ext(c.name)))
+// no fence, talk says that a chat model is speaking in sentences.
+func (c *cursor) unfence(text string, native bool) (code string, closed, talk bool) {
+	prose := slices.Contains([]string{".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc", ".tex"}, strings.ToLower(filepath.Ext(c.name)))
 	if !strings.Contains(text, "```") {
 		return text, false, !native && !prose && sentence.MatchString(text)
 	}
@@ -63,6 +67,13 @@ func (c *cursor) unfence(text string, native bool) (code string, closed, unsure 
 		return code[:second[0]], true, false
 	}
 	return code, false, false
+}
+
+// inWords reports whether the cursor may be in a comment, a string or markup,
+// where a sentence is a fair completion.
+func (c *cursor) inWords() bool {
+	return filepath.Ext(c.name) == "" || quoting.MatchString(c.line) || strings.Count(c.prefix, `"""`)%2 == 1 ||
+		strings.LastIndex(c.prefix, "/*") > strings.LastIndex(c.prefix, "*/")
 }
 
 // dropPrefix removes a repeat of the text before the cursor, however it is

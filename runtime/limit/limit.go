@@ -51,14 +51,14 @@ const (
 
 // Completion. Sizes are in bytes.
 const (
-	CompletionPrefix  = 6 << 10  // what a model sees before the cursor; at least half of this
-	CompletionSuffix  = 2 << 10  // and after it
-	CompletionContext = 4 << 10  // and of a request's context
-	EditorWindow      = 16 << 10 // what `ollie lsp` and `ollie complete` give the daemon of each side
-	Snippet           = 1 << 10  // one piece of another file
-	Snippets          = 3        // in one prompt
-	CompletedFiles    = 32       // files whose suggestions are remembered
-	Suggestions       = 16       // remembered for one file
+	CompletionPrefix  = 6 << 10 // what a model sees before the cursor; at least half of this
+	CompletionSuffix  = 2 << 10 // and after it
+	CompletionContext = 4 << 10 // and of a request's context
+	EditorWindow      = 8 << 10 // what `ollie lsp` and `ollie complete` give the daemon of each side
+	Snippet           = 1 << 10 // one piece of another file
+	Snippets          = 3       // in one prompt
+	CompletedFiles    = 32      // files whose suggestions are remembered
+	Suggestions       = 16      // remembered for one file
 	CompletionTokens  = 128
 	CompletionLines   = 16
 	Completion        = 20 * time.Second

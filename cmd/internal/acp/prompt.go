@@ -60,7 +60,7 @@ func promptText(blocks []sdk.ContentBlock) (string, error) {
 			return "", fault.Invalid.Errorf("ollie takes text and text files in a prompt, not images, sound or other binary data")
 		}
 	}
-	return text.Clean(strings.TrimSpace(words) + files), nil
+	return text.Clean(strings.TrimSpace(strings.TrimSpace(words) + files)), nil
 }
 
 // place returns a file's URI as the path that tools take, and any other as it is.
