@@ -19,8 +19,14 @@ import (
 
 var rows []string
 
+const bareRecvFlag = "--bare-recv"
+
 func TestMain(m *testing.M) {
 	tool.ServeSandbox()
+	if len(os.Args) == 3 && os.Args[1] == bareRecvFlag {
+		bareRecv(os.Args[2])
+		return
+	}
 	code := m.Run()
 	fmt.Println("\n" + strings.Join(rows, "\n"))
 	os.Exit(code)

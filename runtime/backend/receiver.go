@@ -167,7 +167,7 @@ func (r *receiver) toolCalls(history []Message) []ToolCall {
 			call.ID = rand.Text()[:9] // Mistral takes nine letters or digits
 		}
 		taken[call.ID] = true
-		if p.extra != "" {
+		if json.Valid([]byte(p.extra)) {
 			call.Extra = json.RawMessage(p.extra)
 		}
 		raw := strings.TrimSpace(text.Clean(string(p.arguments)))
