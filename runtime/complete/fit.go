@@ -24,6 +24,9 @@ var (
 // the rest can add anything.
 func (c *cursor) fit(answer string, native bool) (text string, ended bool) {
 	text = strings.ReplaceAll(answer, "\r\n", "\n")
+	if echo, ok := strings.CutPrefix(text, c.heading()); ok {
+		text = strings.TrimLeft(echo, "\n")
+	}
 	if strings.ContainsRune(text, '<') {
 		text = cursorToken.ReplaceAllString(text, "")
 		if at := endToken.FindStringIndex(text); at != nil {

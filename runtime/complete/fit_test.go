@@ -21,6 +21,7 @@ func TestFit(t *testing.T) {
 		{"words before a fence", body, "Sure! Here it is:\n\nIt adds.\n\n```go\nreturn a + b\n```", "return a + b", false},
 		{"only words", body, "The function is missing its body.\n\nAdd one.", "", false},
 		{"words in a comment", "// ‸\nfunc f() {}", "It does nothing at all.", "It does nothing at all.", false},
+		{"the prompt again", "f(‸)\n", "The file main.go:\nf(1)\n", "1", false},
 		{"one-line fence", body, "```return a + b```", "return a + b", false},
 		{"stray closing fence", body, "return a + b\n```", "return a + b", true},
 		{"cursor token", body, "<CURSOR>return a + b<|cursor|>", "return a + b", false},

@@ -82,6 +82,8 @@ const (
 		"up to the end of the current block at most. Do not repeat the text around it, and do not explain. If nothing is missing, reply with nothing."
 )
 
+func (c *cursor) heading() string { return "The file " + c.name + ":" }
+
 // gap returns the request for a model. What changes least comes first.
 func (c *cursor) gap(t Target, snippets []backend.Snippet) *backend.Gap {
 	var chat, preamble strings.Builder
@@ -90,7 +92,7 @@ func (c *cursor) gap(t Target, snippets []backend.Snippet) *backend.Gap {
 		chat.WriteString("For reference, from " + s.Name + ":\n" + s.Text + "\n\n")
 		preamble.WriteString(comment + "From " + s.Name + ":\n" + comment + strings.ReplaceAll(s.Text, "\n", "\n"+comment) + "\n\n")
 	}
-	chat.WriteString("The file " + c.name + ":\n" + c.prefix + mark + c.suffix)
+	chat.WriteString(c.heading() + "\n" + c.prefix + mark + c.suffix)
 	gap := &backend.Gap{
 		Prefix: c.prefix, Suffix: c.suffix, Snippets: snippets, Preamble: preamble.String(), MaxTokens: limit.CompletionTokens,
 		Chat: backend.Request{
