@@ -15,7 +15,7 @@ var (
 	endToken    = regexp.MustCompile(`<[|｜](endoftext|im_end|eot_id|end▁of▁sentence|file_sep|fim[_▁]\w+)[|｜]>| ?<EOT>`)
 	fence       = regexp.MustCompile("(?m)^[ \t]*```+[\\w+#.-]*[ \t]*$\n?")
 	inlineFence = regexp.MustCompile("^\\s*(?:```([^`\n]+)```)\\s*$")
-	sentence    = regexp.MustCompile(`^\s*((Sure|Certainly|Of course)[,!.]|[A-Z][a-z']*[,!]?( [a-z']+,?){2} [^\n]*[:.!?] *(\n|$)|Here('s| is) )`)
+	sentence    = regexp.MustCompile(`^\s*((Sure|Certainly|Of course)[,!.]|[A-Z][a-z']*[,!]? [a-z']+,? \S+ [^\n]*([:.!?] *(\n|$)|\. [A-Z])|Here('s| is) )`)
 	quoting     = regexp.MustCompile("//|#|--|;;|<!--|^\\s*\\*|[\"'`>]")
 )
 

@@ -22,6 +22,7 @@ func TestFit(t *testing.T) {
 		{"only words", body, "The function is missing its body.\n\nAdd one.", "", false},
 		{"words in a comment", "// ‸\nfunc f() {}", "It does nothing at all.", "It does nothing at all.", false},
 		{"the prompt again", "f(‸)\n", "The file main.go:\nf(1)\n", "1", false},
+		{"words about the file", body, "The file main.go is correct. However, the", "", false},
 		{"one-line fence", body, "```return a + b```", "return a + b", false},
 		{"stray closing fence", body, "return a + b\n```", "return a + b", true},
 		{"cursor token", body, "<CURSOR>return a + b<|cursor|>", "return a + b", false},
