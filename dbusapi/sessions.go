@@ -26,7 +26,7 @@ func convert[From, To any](items []From, f func(From) To) []To {
 func (x sessions) Create(c *call, cwd string, opts options) (string, error) {
 	o, notify := runtime.Options{Cwd: cwd}, true
 	if err := opts.store(map[string]any{
-		"name": &o.Name, "backend": &o.Backend, "model": &o.Model, "agent": &o.Agent, "parent": &o.Parent,
+		"name": &o.Name, "backend": &o.Backend, "model": &o.Model, "agent": &o.Agent, "parent": &o.Parent, "workflow": &o.Workflow,
 		"variables": &o.Vars, "env": &o.Env, "notify": &notify, "transient": &o.Transient, "maxCost": &o.MaxCost,
 	}); err != nil {
 		return "", err
@@ -83,11 +83,16 @@ func outcomeOf(o runtime.Outcome) client.Outcome {
 }
 
 func (sessions) Ask(c *call, s *runtime.Session, prompt string, opts options) (status, answer, failure string, err error) {
+	return await(c, opts, func(notify bool) (<-chan runtime.Outcome, error) { return s.Ask(prompt, notify) })
+}
+
+// await starts some work, and replies with its outcome.
+func await(c *call, opts options, start func(notify bool) (<-chan runtime.Outcome, error)) (status, answer, failure string, err error) {
 	notify := true
 	if err := opts.store(map[string]any{"notify": &notify}); err != nil {
 		return "", "", "", err
 	}
-	outcome, err := s.Ask(prompt, notify)
+	outcome, err := start(notify)
 	if err != nil {
 		return "", "", "", err
 	}

@@ -11,6 +11,7 @@
 
         name (s)            its id
         backend, model, agent (s)
+        workflow (s)        what Pursue runs; it may name the default agent
         variables (a{ss})   bound for its life; tools see them as OLLIE_VAR_name
         env (a{ss})         the caller's environment; PATH and the like reach commands
         parent (s)          a session that bounds its access, pays its cost and stops it
@@ -60,6 +61,25 @@
       <arg name="status" type="s" direction="out"/>
       <arg name="answer" type="s" direction="out"/>
       <arg name="error" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Runs the session's workflow on a goal, and replies as Ask does, with the same options,
+      when the workflow and the turn that follows it have ended. With no workflow the goal is
+      a prompt. It is Busy during a turn. The command `goal TEXT` does the same and does not wait.
+    -->
+    <method name="Pursue">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="goal" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="status" type="s" direction="out"/>
+      <arg name="answer" type="s" direction="out"/>
+      <arg name="error" type="s" direction="out"/>
+    </method>
+
+    <!-- Lists the workflows, in order of name. -->
+    <method name="ListWorkflows">
+      <arg name="workflows" type="as" direction="out"/>
     </method>
 
     <!--

@@ -66,6 +66,8 @@ func Commands() []Command {
 		{"usage", "", "show the tokens used", shows((*Session).UsageText)},
 		{"cost", "", "show the cost", shows((*Session).CostText)},
 		{"plan", "[TEXT]", "show or replace the plan", planCommand},
+		{"goal", "[TEXT]", "show the goal, or start the workflow on a new one", goalCommand},
+		{"workflow", "[NAME|none]", "show or change the workflow", workflowCommand},
 		{"queue", "[clear]", "list or empty the queue", queueCommand},
 		{"detach", "", "go on without waiting for the running command", tries((*Session).Detach, "no command is running")},
 		{"ps", "[PID [SIGNAL|dismiss]]", "list detached processes, or read, signal or dismiss one", psCommand},

@@ -24,6 +24,9 @@ type Ledger struct {
 	Active   bool   `json:"active,omitempty"` // a turn has started and not ended
 	Recorded int64  `json:"recorded"`         // the entries that the history accounts for
 
+	Goal    string `json:"goal,omitempty"`
+	Holding int64  `json:"holding,omitempty"` // while a workflow runs: the first Seq since it started
+
 	// The server counted measured tokens for the first measuredAt messages.
 	measured, measuredAt int
 }
@@ -67,6 +70,13 @@ func (l *Ledger) apply(r Record) {
 			l.Stamps = map[string]string{}
 		}
 		l.Stamps[r.Path] = r.Text
+	case OpGoal:
+		if l.Goal = r.Text; r.Path != "" {
+			l.Holding, l.Last = l.Seq+1, backend.Usage{}
+		}
+	case OpGoalEnd:
+		l.Queue = slices.DeleteFunc(l.Queue, l.holds)
+		l.Holding = 0
 	case OpReset:
 		*l = *r.Ledger
 		l.Recorded, l.measured, l.measuredAt = r.Entries, 0, 0

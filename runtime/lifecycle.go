@@ -21,7 +21,7 @@ import (
 
 // Options describe a new session. Only Cwd is required.
 type Options struct {
-	Name, Cwd, Backend, Model, Agent string
+	Name, Cwd, Backend, Model, Agent, Workflow string
 
 	Parent    string            // a session that bounds its access, pays its cost and stops it
 	Quiet     bool              // its turns raise no notification
@@ -36,13 +36,22 @@ type Options struct {
 func newID() string { return fmt.Sprintf("%d-%06x", time.Now().UnixNano(), rand.N(1<<24)) }
 
 // Create makes a session.
-func (m *Manager) Create(o Options) (*Session, error) {
+func (m *Manager) Create(o Options) (*Session, error) { return m.create(o, true) }
+
+// CheckCreate returns the error that Create would, and makes nothing.
+func (m *Manager) CheckCreate(o Options) error {
+	_, err := m.create(o, false)
+	return err
+}
+
+func (m *Manager) create(o Options, commit bool) (*Session, error) {
 	cfg, err := m.Config.Load()
-	if err != nil {
+	w, unusable := m.workflow(o.Workflow)
+	if err := cmp.Or(err, unusable); err != nil {
 		return nil, err
 	}
 	meta := Meta{
-		Key: newID(), Created: time.Now(), Agent: cmp.Or(o.Agent, "default"), Quiet: o.Quiet, Transient: o.Transient, Copilot: o.copilot,
+		Key: newID(), Created: time.Now(), Agent: cmp.Or(o.Agent, w.agent, "default"), Workflow: o.Workflow, Quiet: o.Quiet, Transient: o.Transient, Copilot: o.copilot,
 		Strict: m.Flags.Strict || cfg.Strict, Yolo: m.Flags.Yolo, Vars: maps.Clone(o.Vars), Env: config.ToolEnv(o.Env),
 	}
 	a, err := m.loadAgent(cfg, meta.Agent)
@@ -75,13 +84,19 @@ func (m *Manager) Create(o Options) (*Session, error) {
 	if err := cmp.Or(meta.check(), checkVars(meta.Vars)); err != nil {
 		return nil, err
 	}
-	return m.add(cmp.Or(o.Name, meta.Key), meta, cfg, a)
-}
-
-func (m *Manager) add(id string, meta Meta, cfg *config.Config, a *agent) (*Session, error) {
+	id := cmp.Or(o.Name, meta.Key)
 	if err := m.reserve(id, 1); err != nil {
 		return nil, err
 	}
+	if !commit {
+		m.assign(id, nil)
+		return nil, nil
+	}
+	return m.add(id, meta, cfg, a)
+}
+
+// add stores a session under a reserved id.
+func (m *Manager) add(id string, meta Meta, cfg *config.Config, a *agent) (*Session, error) {
 	journal, err := m.store.Create(id, meta)
 	if err != nil {
 		m.assign(id, nil)

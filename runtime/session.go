@@ -128,6 +128,11 @@ func (s *Session) load() error {
 			log.Printf("session %s: %v", s.ID(), err)
 		}
 	}
+	if s.ledger.Holding > 0 && s.turn == nil {
+		if err := s.closeWorkflow(); err != nil {
+			log.Printf("session %s: %v", s.ID(), err)
+		}
+	}
 	return nil
 }
 

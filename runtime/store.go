@@ -75,6 +75,7 @@ type Meta struct {
 	Model   string    `json:"model"`
 	Agent   string    `json:"agent"`
 	backend.Params
+	Workflow  string            `json:"workflow,omitempty"`
 	MaxCost   float64           `json:"maxCost,omitempty"`
 	Quiet     bool              `json:"quiet,omitempty"`
 	Strict    bool              `json:"strict,omitempty"`
@@ -106,6 +107,8 @@ const (
 	OpSteered Op = "steered" // the steering joins the history
 	OpPlan    Op = "plan"    // Text
 	OpRead    Op = "read"    // Path; Text: its stamp
+	OpGoal    Op = "goal"    // Text; Path: the workflow that starts, if one does
+	OpGoalEnd Op = "goalEnd" // the reports that it held leave the queue
 	OpReset   Op = "reset"   // Ledger: all of it, anew
 )
 

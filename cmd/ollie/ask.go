@@ -23,19 +23,29 @@ func (a *app) ask() *cobra.Command {
 		Short: "Ask one question, and print the answer",
 		Long: "Ask one question, and print only the final answer. What is piped in follows the prompt.\n" +
 			"Exits with 0 if the turn ended well, 1 on an error, 2 on bad usage, 3 if a limit or\na hook stopped it, and 130 if it was interrupted.",
-		Example:           "  git diff | ollie ask 'review this'",
+		Example:           "  git diff | ollie ask 'review this'\n  ollie ask -w consensus 'Review error handling in loop.go'",
 		ValidArgsFunction: byPosition(),
 	}
 	flags := a.sessionFlags(cmd)
 	session := cmd.Flags().StringP("session", "s", "", "ask this session, not a new one that is killed afterwards")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions())
-	for _, flag := range []string{"name", "cwd", "backend", "model", "agent", "var", "max-cost"} {
+	for _, flag := range []string{"name", "cwd", "backend", "model", "agent", "workflow", "var", "max-cost"} {
 		cmd.MarkFlagsMutuallyExclusive("session", flag)
 	}
 	cmd.RunE = a.onBus(func(ctx context.Context, bus *client.Client, args []string) error {
 		return a.askOnce(ctx, bus, flags, *session, args)
 	})
 	return cmd
+}
+
+func (a *app) goal() *cobra.Command {
+	return &cobra.Command{
+		Use: "goal SESSION [GOAL...]", Short: "Run a session's workflow on a goal, and print the answer",
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: byPosition(a.completeSessions()),
+		RunE: a.onBus(func(ctx context.Context, bus *client.Client, args []string) error {
+			return a.askOnce(ctx, bus, &sessionFlags{goal: true}, args[0], args[1:])
+		}),
+	}
 }
 
 // readPrompt joins the arguments and what is piped in.
@@ -80,7 +90,11 @@ func (a *app) askOnce(ctx context.Context, bus *client.Client, flags *sessionFla
 			return err
 		}
 	}
-	outcome, err := bus.Ask(ctx, id, prompt)
+	ask := bus.Ask
+	if flags.goal || flags.workflow != "" {
+		ask = bus.Pursue
+	}
+	outcome, err := ask(ctx, id, prompt)
 	if ctx.Err() != nil {
 		bus.Manager(lasting, "Interrupt", id)
 	}

@@ -14,22 +14,25 @@ import (
 
 // sessionFlags describe a session to make.
 type sessionFlags struct {
-	name, cwd, backend, model, agent string
-	vars                             []string
-	maxCost                          float64
-	quiet                            bool
+	name, cwd, backend, model, agent, workflow string
+	vars                                       []string
+	maxCost                                    float64
+	quiet                                      bool
+	goal                                       bool // what is asked is a goal
 }
 
 func (a *app) sessionFlags(cmd *cobra.Command) *sessionFlags {
 	f := new(sessionFlags)
 	a.modelFlags(cmd, &f.backend, &f.model)
 	cmd.Flags().StringVarP(&f.agent, "agent", "a", "", "the agent's profile")
+	cmd.Flags().StringVarP(&f.workflow, "workflow", "w", "", "the workflow that takes up its goals, such as consensus")
 	cmd.Flags().StringVarP(&f.name, "name", "n", "", "the session's id")
 	cmd.Flags().StringVarP(&f.cwd, "cwd", "C", ".", "the working directory")
 	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "bind a variable, as name=value")
 	cmd.Flags().Float64Var(&f.maxCost, "max-cost", 0, "a spending limit, in dollars")
 	cmd.Flags().BoolVar(&f.quiet, "no-notify", false, "raise no notification at the end of a turn")
 	_ = cmd.MarkFlagDirname("cwd")
+	_ = cmd.RegisterFlagCompletionFunc("workflow", completing(a, typed("ListWorkflows"), func(name string) string { return name }))
 	_ = cmd.RegisterFlagCompletionFunc("agent", completing(a, typed("ListAgents"), func(a client.Agent) string { return a.Name + "\t" + a.Description }))
 	return f
 }
@@ -47,7 +50,7 @@ func (f *sessionFlags) create(ctx context.Context, bus *client.Client, transient
 		}
 	}
 	return client.Value[string](bus.Sessions(ctx, "Create", cwd, client.Options{
-		"name": f.name, "backend": f.backend, "model": f.model, "agent": f.agent, "maxCost": f.maxCost, "notify": !f.quiet,
+		"name": f.name, "backend": f.backend, "model": f.model, "agent": f.agent, "workflow": f.workflow, "maxCost": f.maxCost, "notify": !f.quiet,
 		"variables": config.EnvMap(f.vars), "env": config.ToolEnv(config.EnvMap(os.Environ())), "transient": transient,
 	}))
 }

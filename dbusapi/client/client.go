@@ -140,3 +140,9 @@ func (c *Client) Ask(ctx context.Context, session, prompt string) (o Outcome, er
 	err = c.Sessions(ctx, "Ask", session, prompt, Options{"notify": false}).Store(&o.Status, &o.Answer, &o.Error)
 	return o, err
 }
+
+// Pursue is Ask for a goal, which the session's workflow takes up.
+func (c *Client) Pursue(ctx context.Context, session, goal string) (o Outcome, err error) {
+	err = c.Sessions(ctx, "Pursue", session, goal, Options{"notify": false}).Store(&o.Status, &o.Answer, &o.Error)
+	return o, err
+}

@@ -96,3 +96,9 @@ func (c *Config) Namespace() string {
 	user := cmp.Or(c.Env["USER"], c.Env["LOGNAME"], strconv.Itoa(os.Getuid()))
 	return c.pathFrom("NAMESPACE", "/tmp/ns."+user+"."+display)
 }
+
+// Socket is where the daemon serves its files.
+func (c *Config) Socket() string { return filepath.Join(c.Namespace(), "ollie") }
+
+// Token is the file of the secret that a TCP client must give.
+func (p Paths) Token() string { return filepath.Join(p.State, "token") }

@@ -17,23 +17,25 @@ const (
 	ProcessOutput = 1 << 20   // what is kept of a detached process's output
 	EditedFile    = 64 << 20  // a file that file_edit or file_write changes
 	Instructions  = 64 << 10  // one AGENTS.md
+	Request       = 32 << 20  // what is written to the file complete
 	Note          = 8 << 10   // one memory
 )
 
 // Counts.
 const (
 	Sessions      = 10_000
-	Queue         = 1000   // prompts waiting in one session
-	Processes     = 64     // detached processes in one session
-	Steps         = 200    // tool rounds in a turn, where the profile sets no maxSteps
-	StaleRounds   = 5      // tool rounds in a row that only repeat earlier ones
-	SubagentDepth = 2      // generations below a top-level session
-	Subagents     = 16     // children started in one turn
-	PeerMessages  = 20     // messages between agents that one prompt can set off
-	HookPrompts   = 10     // prompts in a row from a postTurn hook
-	Retries       = 4      // further tries of one model request
-	Matches       = 200    // lines from file_glob or file_grep
-	ScannedDirs   = 20_000 // directories searched for .env files and repositories
+	Queue         = 1000    // prompts waiting in one session
+	Processes     = 64      // detached processes in one session
+	Steps         = 200     // tool rounds in a turn, where the profile sets no maxSteps
+	StaleRounds   = 5       // tool rounds in a row that only repeat earlier ones
+	SubagentDepth = 2       // generations below a top-level session
+	Subagents     = 16      // children started in one turn
+	PeerMessages  = 20      // messages between agents that one prompt can set off
+	HookPrompts   = 10      // prompts in a row from a postTurn hook
+	Fids          = 100_000 // files that one 9P connection holds
+	Retries       = 4       // further tries of one model request
+	Matches       = 200     // lines from file_glob or file_grep
+	ScannedDirs   = 20_000  // directories searched for .env files and repositories
 )
 
 // Times. config.yaml can change Stall and Approval.
@@ -41,6 +43,7 @@ const (
 	Command    = 2 * time.Minute // a command that gives no timeout
 	MaxCommand = time.Hour
 	Hook       = time.Minute
+	Attach     = 10 * time.Second // for a 9P connection to attach
 	KeyCommand = time.Minute
 	LoginShell = 5 * time.Second // for it to give its PATH
 	Stall      = 5 * time.Minute // silence from a model's server

@@ -5,5 +5,5 @@ import "embed"
 
 // Files are laid out like the config directory, whose own files lie over them.
 //
-//go:embed agents prompts
+//go:embed agents help.md prompts scripts workflows
 var Files embed.FS
