@@ -1,0 +1,94 @@
+package fsapi
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"ollie/fsapi/ninep"
+	"ollie/runtime"
+	"ollie/runtime/fault"
+	"ollie/runtime/limit"
+)
+
+// plan is an ordinary file, which is stored when it is closed.
+func (t *tree) plan(s *runtime.Session) entry {
+	size := func() (int64, error) {
+		plan, err := s.Plan()
+		return int64(len(plan)), err
+	}
+	return entry{name: "plan", mode: 0o600, size: size, open: func(flag int) (*ninep.File, error) {
+		plan, err := s.Plan()
+		e := &edit{t: t, s: s, content: []byte(plan), appending: flag&os.O_APPEND != 0}
+		if flag&os.O_TRUNC != 0 && err == nil {
+			err = e.truncate(0)
+		}
+		return &ninep.File{Read: e.read, Write: e.write, Truncate: e.truncate, Sync: e.save, Close: e.close}, err
+	}}
+}
+
+// An edit is an open plan.
+type edit struct {
+	t         *tree
+	s         *runtime.Session
+	appending bool
+
+	mu      sync.Mutex
+	content []byte
+	draft   *draft // nil if nothing has changed
+	err     error
+}
+
+func (e *edit) read(_ context.Context, p []byte, offset int64) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return copy(p, e.content[min(offset, int64(len(e.content))):]), nil
+}
+
+func (e *edit) resize(size int64) error {
+	if size > limit.Plan {
+		e.err = e.t.errors.note("plan", fault.Limit.Errorf("a plan is limited to %d MiB", limit.Plan>>20))
+		return e.err
+	}
+	if e.draft == nil {
+		e.draft = e.t.drafts.begin(e.s)
+	}
+	e.draft.touch()
+	e.content = append(e.content, make([]byte, max(int(size)-len(e.content), 0))...)[:size]
+	return nil
+}
+
+func (e *edit) truncate(size int64) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.resize(size)
+}
+
+func (e *edit) write(_ context.Context, p []byte, offset int64) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.appending || len(p) == 0 {
+		offset = int64(len(e.content))
+	}
+	if err := e.resize(max(offset+int64(len(p)), int64(len(e.content)))); err != nil {
+		return err
+	}
+	copy(e.content[offset:], p)
+	return nil
+}
+
+func (e *edit) save() error { return e.close(true) }
+
+func (e *edit) close(clunked bool) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	draft := e.draft
+	if e.draft = nil; draft == nil {
+		return e.err
+	}
+	defer draft.end()
+	if draft.commit(); !clunked || e.err != nil {
+		return e.err
+	}
+	return e.t.errors.note("plan", e.s.SetPlan(string(e.content)))
+}
