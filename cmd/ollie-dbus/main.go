@@ -15,8 +15,7 @@ func main() {
 	log.SetPrefix("ollie-dbus: ")
 
 	var o daemon.Options
-	flag.BoolVar(&o.Strict, "strict", false, "refuse shell and inline code; only tool scripts run")
-	flag.BoolVar(&o.Yolo, "yolo", false, "run new sessions' tools without the sandbox")
+	o.AddFlags(flag.CommandLine)
 	flag.BoolVar(&o.Activated, "activated", false, "take PATH and the toolchains from the login shell, as when the bus starts the daemon")
 	if flag.Parse(); flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q; see -help", flag.Arg(0))

@@ -4,6 +4,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 
 	"ollie/dbusapi"
+	"ollie/dbusapi/client"
 	"ollie/notify"
 	"ollie/persist"
 	"ollie/runtime"
@@ -20,7 +22,17 @@ import (
 // Options say how to run.
 type Options struct {
 	runtime.Flags
-	Activated bool // no shell started the daemon
+	TCP       string       // an address to serve the files on too
+	Activated bool         // no shell started the daemon
+	ForFiles  bool         // it can do without the bus, and not without the files
+	Ready     func() error // called once everything is served
+}
+
+// AddFlags adds the flags that every way of starting the daemon takes.
+func (o *Options) AddFlags(flags *flag.FlagSet) {
+	flags.BoolVar(&o.Strict, "strict", false, "refuse shell and inline code; only tool scripts run")
+	flags.BoolVar(&o.Yolo, "yolo", false, "run new sessions' tools without the sandbox")
+	flags.StringVar(&o.TCP, "tcp", "", "also serve the files on this `address`, to those who have the token; :564 is the loopback")
 }
 
 // Run serves until a signal asks it to stop, or the bus goes away.
@@ -39,10 +51,11 @@ func run(o Options) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	bus, err := dbusapi.Connect()
-	if err != nil {
+	if err == nil {
+		defer bus.Close()
+	} else if !o.ForFiles || !errors.Is(err, client.ErrNoBus) {
 		return err
 	}
-	defer bus.Close()
 
 	source := config.NewSource(config.UserPaths(), os.Environ())
 	if o.Activated {
@@ -62,15 +75,30 @@ func run(o Options) error {
 	if err != nil {
 		return err
 	}
+	// The files go last, so that those who wait on a turn hear how it ended.
+	stopFiles, err := serveFiles(m, o, bus != nil)
+	defer stopFiles()
 	defer m.Close()
-
-	bus.Warn = notify.Start(bus.Conn, m, bus.Show).Warn
-	if err := bus.Serve(m); err != nil {
+	if err != nil {
 		return err
+	}
+
+	var busGone <-chan struct{}
+	if bus != nil {
+		bus.Warn = notify.Start(bus.Conn, m, bus.Show).Warn
+		if err := bus.Serve(m); err != nil {
+			return err
+		}
+		busGone = bus.Context().Done()
+	}
+	if o.Ready != nil {
+		if err := o.Ready(); err != nil {
+			return err
+		}
 	}
 	select {
 	case <-ctx.Done():
-	case <-bus.Context().Done():
+	case <-busGone:
 		log.Print("the session bus has gone; stopping")
 	}
 	return nil
