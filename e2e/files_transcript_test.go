@@ -7,26 +7,26 @@ import (
 	"strings"
 	"testing"
 
-	"ollie/e2e/rig"
+	. "ollie/e2e/rig"
 )
 
 // obliging is a model that does as a prompt says, and otherwise repeats it.
-func obliging(req rig.Request) rig.Reply {
+func obliging(req Request) Reply {
 	switch last := req.Last(); {
 	case last.Role == "tool":
-		return rig.Say("There is one: main.go.")
+		return Say("There is one: main.go.")
 	case strings.Contains(req.System, "verdict of a panel"):
-		return rig.Say("Verdict: the errors are handled.")
+		return Say("Verdict: the errors are handled.")
 	case strings.HasPrefix(last.Content, "list the go files"):
-		return rig.Use("shell", "command", "ls *.go")
+		return Use("shell", "command", "ls *.go")
 	case strings.HasSuffix(last.Content, "start a server"):
-		return rig.Use("shell", "command", "sleep 600", "background", true)
+		return Use("shell", "command", "sleep 600", "background", true)
 	case strings.HasSuffix(last.Content, "hang"):
-		return rig.Hang()
+		return Hang()
 	case strings.HasSuffix(last.Content, "fail"):
-		return rig.Respond(400, `{"error":{"message":"no such luck"}}`)
+		return Respond(400, `{"error":{"message":"no such luck"}}`)
 	default:
-		return rig.Say("re: " + last.Content)
+		return Say("re: " + last.Content)
 	}
 }
 
@@ -34,7 +34,7 @@ func obliging(req rig.Request) rig.Reply {
 // output, in which "..." is any text. Lines that start with "# " are comments.
 // All the commands run in one shell, and one that fails must print its status.
 func playTranscript(t *testing.T, shell, transcript string) {
-	r := rig.PrepareHome(t)
+	r := PrepareHome(t)
 	r.Model.Answer(obliging)
 	r.Write("main.go", "package main\n")
 	r.ServeLater()
@@ -68,7 +68,7 @@ func TestFilesTranscripts(t *testing.T) {
 	names, _ := filepath.Glob("testdata/files/*.txt")
 	for _, name := range append(names, "../docs/files.md", "../docs/workflows.md") {
 		data, err := os.ReadFile(name)
-		rig.Must(t, err)
+		Must(t, err)
 		transcript := string(data)
 		if filepath.Ext(name) == ".md" {
 			transcript = ""
@@ -76,7 +76,7 @@ func TestFilesTranscripts(t *testing.T) {
 				transcript += block[1]
 			}
 		}
-		rig.Has(t, transcript, "$ olliesrv start")
+		Has(t, transcript, "$ olliesrv start")
 		for _, shell := range []string{"bash", "dash"} {
 			t.Run(filepath.Base(name)+"/"+shell, func(t *testing.T) {
 				t.Parallel()
