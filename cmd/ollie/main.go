@@ -63,7 +63,7 @@ func (a *app) root() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.ask(), a.attach(), a.create(), a.list(), a.kill(), a.rename(), a.ctl(), a.send(), a.goal())
-	root.AddCommand(a.approve(), a.deny(), a.generate(), a.route(), a.doctor(), a.installData())
+	root.AddCommand(a.approve(), a.deny(), a.generate(), a.route(), a.setup(), a.doctor(), a.installData())
 	root.AddCommand(a.complete(), a.lsp(), a.acp())
 	return root
 }

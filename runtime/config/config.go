@@ -71,7 +71,7 @@ func NewSource(paths Paths, environ []string) *Source {
 // Load returns the current settings. With an error, which names the file and
 // the line, it still returns a Config that is good for its paths alone.
 func (s *Source) Load() (*Config, error) {
-	envFile, yamlFile := filepath.Join(s.Paths.Config, "env"), filepath.Join(s.Paths.Config, "config.yaml")
+	envFile, yamlFile := s.Paths.EnvFile(), filepath.Join(s.Paths.Config, "config.yaml")
 	var now [2]stamp
 	for i, name := range [...]string{envFile, yamlFile} {
 		if info, err := os.Stat(name); err == nil {

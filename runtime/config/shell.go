@@ -36,7 +36,7 @@ func (s *Source) AdoptShell(ctx context.Context) {
 	refresh := func() {
 		env, err := askShell(ctx, s.Paths.Home)
 		if err != nil {
-			log.Printf("%v; set PATH in %s", err, filepath.Join(s.Paths.Config, "env"))
+			log.Printf("%v; set PATH in %s", err, s.Paths.EnvFile())
 			env = ToolEnv(last)
 		}
 		if last != nil && maps.Equal(env, last) {
