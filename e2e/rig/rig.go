@@ -115,6 +115,11 @@ func (r *Rig) StartBus() {
 <servicedir>%s/.local/share/dbus-1/services</servicedir>
 <policy context="default"><allow user="*"/><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
 <limit name="max_message_size">134217728</limit><limit name="max_replies_per_connection">50000</limit></busconfig>`, address, r.Home))
+	if os.Getenv("OLLIE_TEST_BUS") == "dbus-broker" {
+		r.startBroker(r.Root + "/bus.conf")
+		r.Bus = r.Dial()
+		return
+	}
 	cmd := r.Command("dbus-daemon", "--nofork", "--print-address", "--config-file", r.Root+"/bus.conf")
 	out, err := cmd.StdoutPipe()
 	Must(r.TB, err)
