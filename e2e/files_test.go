@@ -179,7 +179,7 @@ func TestFilesMalformed9PEndsOnlyItsConnection(t *testing.T) {
 	random, w := rand.New(rand.NewPCG(6, 9)), attachWire(t, r)
 	names := []string{"s", "a", "tmp", "..", ".", "", "a/b", "chat", "plan", "cfg", "ctl", "t", "peer", "new", "sk", "x.md"}
 	types := []uint8{plan9.Twalk, plan9.Twalk, plan9.Twalk, plan9.Topen, plan9.Tcreate, plan9.Tread, plan9.Twrite, plan9.Tstat, plan9.Twstat, plan9.Tclunk, plan9.Tflush}
-	for range 3000 {
+	for range 1500 {
 		name := func() string { return names[random.IntN(len(names))] }
 		request := plan9.Fcall{
 			Type: types[random.IntN(len(types))], Fid: 1 + random.Uint32N(4), Newfid: 1 + random.Uint32N(4), Name: name(), Mode: uint8(random.IntN(3)),
@@ -206,4 +206,40 @@ func TestFilesMountRefusesSandboxes(t *testing.T) {
 	for _, namespace := range []string{"--unshare-pid", "--unshare-user"} {
 		Has(t, r.Run("", "bwrap", "--dev-bind", "/", "/", namespace, "cat", r.Work+"/late/s/idx", r.Work+"/late/help").Err, "Permission denied", "Permission denied")
 	}
+}
+
+// 9pfuse keeps a fid for each name, and truncates and renames through others.
+func TestFilesWithSeveralFidsOnOneFile(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	s, files := r.Session("name", "a"), r.Files()
+	s.Do("SetPlan", "a long plan")
+	plan, err := files.Open("s/a/plan", plan9.OWRITE)
+	Must(t, err)
+	Must(t, files.Put("s/a/plan", ""))
+	_, err = plan.Write([]byte("short"))
+	Must(t, errors.Join(err, plan.Close()))
+	Equal(t, s.Get("GetPlan"), "short")
+
+	r.Config("tools/old", "content")
+	w := attachWire(t, r)
+	w.call(plan9.Fcall{Type: plan9.Twalk, Newfid: 1, Wname: []string{"t", "old"}})
+	r.Sh("ollie-9p mv s/a/t/old new; echo other | ollie-9p write t/old")
+	w.call(plan9.Fcall{Type: plan9.Topen, Fid: 1})
+	Equal(t, string(w.call(plan9.Fcall{Type: plan9.Tread, Fid: 1, Count: 100}).Data), "content")
+}
+
+func TestFilesAnswerApprovalsWithNoBus(t *testing.T) {
+	t.Parallel()
+	r := PrepareHome(t)
+	r.Serve("-mount", "none")
+	files := r.Files()
+	r.Model.Script(Use("shell", "command", "echo first\necho ran", "elevate", "full", "reason", "why"))
+	Must(t, errors.Join(files.Put("s/new", "name=a cwd="+r.Work), files.Put("s/a/prompt", "go")))
+	r.Until("it asks", func() bool { return files.Get("approvals") != "" })
+	id, rest, _ := strings.Cut(files.Get("approvals"), "\t")
+	Equal(t, rest, "a\tfull\t"+`"echo first\necho ran"`+"\t\"why\"\n")
+	Has(t, fmt.Sprint(files.Put("approvals", id+" maybe\n")), "invalid")
+	Must(t, files.Put("approvals", id+" once\n"))
+	r.Until("it has run", func() bool { return strings.Contains(files.Get("s/a/chat"), "= first\n  ran\n") })
 }

@@ -18,12 +18,12 @@ func (t *tree) plan(s *runtime.Session) entry {
 		return int64(len(plan)), err
 	}
 	return entry{name: "plan", mode: 0o600, size: size, open: func(flag int) (*ninep.File, error) {
-		plan, err := s.Plan()
-		e := &edit{t: t, s: s, content: []byte(plan), appending: flag&os.O_APPEND != 0}
-		if flag&os.O_TRUNC != 0 && err == nil {
-			err = e.truncate(0)
+		e := &edit{t: t, s: s, appending: flag&os.O_APPEND != 0}
+		file := &ninep.File{Read: e.read, Write: e.write, Truncate: e.truncate, Sync: e.save, Close: e.close}
+		if flag&os.O_TRUNC != 0 {
+			return file, e.truncate(0)
 		}
-		return &ninep.File{Read: e.read, Write: e.write, Truncate: e.truncate, Sync: e.save, Close: e.close}, err
+		return file, nil
 	}}
 }
 
@@ -34,15 +34,27 @@ type edit struct {
 	appending bool
 
 	mu      sync.Mutex
-	content []byte
+	content []byte // nil until it is needed: 9pfuse truncates after the open, through another fid
 	draft   *draft // nil if nothing has changed
 	err     error
+}
+
+func (e *edit) load() error {
+	if e.content != nil {
+		return nil
+	}
+	plan, err := e.s.Plan()
+	if err == nil {
+		e.content = append([]byte{}, plan...)
+	}
+	return err
 }
 
 func (e *edit) read(_ context.Context, p []byte, offset int64) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return copy(p, e.content[min(offset, int64(len(e.content))):]), nil
+	err := e.load()
+	return copy(p, e.content[min(offset, int64(len(e.content))):]), err
 }
 
 func (e *edit) resize(size int64) error {
@@ -61,12 +73,18 @@ func (e *edit) resize(size int64) error {
 func (e *edit) truncate(size int64) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err := e.load(); err != nil {
+		return err
+	}
 	return e.resize(size)
 }
 
 func (e *edit) write(_ context.Context, p []byte, offset int64) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err := e.load(); err != nil {
+		return err
+	}
 	if e.appending || len(p) == 0 {
 		offset = int64(len(e.content))
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ollie/fsapi/ninep"
 	"ollie/runtime"
@@ -171,6 +172,11 @@ func hasRunning(s *runtime.Session) bool {
 	return slices.ContainsFunc(s.Processes(), func(p tool.Process) bool { return p.Running })
 }
 
+// awaitsPrompt reports whether a one-shot command has only just made the session.
+func awaitsPrompt(s *runtime.Session) bool {
+	return s.Meta().Transient && time.Since(s.Meta().Created) < 10*time.Second
+}
+
 // busy says what work a kill would lose, or nothing.
 func (t *tree) busy(s *runtime.Session) (string, error) {
 	switch queue, err := s.Queue(); {
@@ -182,8 +188,8 @@ func (t *tree) busy(s *runtime.Session) (string, error) {
 		return "prompts are queued", nil
 	case hasRunning(s):
 		return "a process is running", nil
-	case s.Meta().Transient && s.Parent() == nil:
-		return "a command is using it", nil
+	case awaitsPrompt(s):
+		return "a command is about to use it", nil
 	}
 	for _, child := range t.children(s) {
 		if why, _ := t.busy(child); why != "" { // or it has just gone

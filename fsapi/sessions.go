@@ -13,7 +13,7 @@ import (
 
 // sessions is s/ or session/: the sessions, beside new, idx and the scripts.
 func (t *tree) sessions(top string, scripts Store) *ninep.Node {
-	dir := t.dir(view{top, scripts, runOnly}, t.input("new", t.newForm()), readable("idx", t.index))
+	dir := t.dir(view{top, scripts, runOnly, new(names)}, t.input("new", t.newForm()), readable("idx", t.index))
 	walkFiles, listFiles := dir.Walk, dir.List
 	dir.Walk = func(name string) (*ninep.Node, error) {
 		s, err := t.m.Session(name)

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sync/atomic"
 	"syscall"
 
 	"ollie/fsapi/ninep"
@@ -57,6 +56,7 @@ type view struct {
 	id     string
 	store  Store
 	access access
+	names  *names // one for each Store
 }
 
 func (v view) info(name string, file fs.FileInfo) ninep.Info {
@@ -110,17 +110,16 @@ func (t *tree) dir(v view, own ...entry) *ninep.Node {
 }
 
 func (v view) node(first string, taken func(name string) bool) *ninep.Node {
-	var name atomic.Pointer[string]
-	name.Store(&first)
+	name := v.names.hold(first)
 	node := &ninep.Node{
 		Stat: func() (ninep.Info, error) {
-			file, err := v.store.Stat(*name.Load())
+			file, err := v.store.Stat(name.get())
 			if err != nil {
 				return ninep.Info{}, err
 			}
-			return v.info(*name.Load(), file), nil
+			return v.info(name.get(), file), nil
 		},
-		Open: func(flag int) (*ninep.File, error) { return v.open(*name.Load(), flag) },
+		Open: func(flag int) (*ninep.File, error) { return v.open(name.get(), flag) },
 	}
 	if v.access < readWrite {
 		return node
@@ -129,14 +128,14 @@ func (v view) node(first string, taken func(name string) bool) *ninep.Node {
 		if taken(to) {
 			return syscall.EEXIST
 		}
-		err := v.store.Rename(*name.Load(), to)
+		err := v.store.Rename(name.get(), to)
 		if err == nil {
-			name.Store(&to)
+			name.set(to)
 		}
 		return err
 	}
 	if node.Remove = nothing; v.access == readWrite {
-		node.Remove = func() error { return v.store.Delete(*name.Load()) }
+		node.Remove = func() error { return v.store.Delete(name.get()) }
 	}
 	return node
 }

@@ -29,7 +29,7 @@ import (
 type tree struct {
 	m       *runtime.Manager
 	started time.Time
-	tools   Store
+	tools   view
 	drafts  drafts
 	errors  errorLog
 }
@@ -39,7 +39,7 @@ type tree struct {
 // else, give it another Store here.
 func New(m *runtime.Manager, about ...runtime.Setting) *ninep.Node {
 	paths := m.Config.Paths
-	t := &tree{m: m, started: time.Now(), tools: FlatDirStore(paths.Tools)}
+	t := &tree{m: m, started: time.Now(), tools: view{store: FlatDirStore(paths.Tools), names: new(names)}}
 	cfg := func() *config.Config {
 		c, _ := m.Config.Load() // a broken one still has its paths
 		return c
@@ -51,7 +51,7 @@ func New(m *runtime.Manager, about ...runtime.Setting) *ninep.Node {
 		return cmp.Or(paths.Tilde(cfg().Env["OLLIE_TMP_PATH"]), filepath.Join(paths.Data, "tmp"))
 	}
 	backed := func(name string, store Store, a access, own ...entry) entry {
-		return entry{name: name, node: t.dir(view{name, store, a}, own...)}
+		return entry{name: name, node: t.dir(view{name, store, a, new(names)}, own...)}
 	}
 	entries := []entry{
 		backed("a", over("agents", ""), readWrite),
@@ -72,6 +72,7 @@ func New(m *runtime.Manager, about ...runtime.Setting) *ninep.Node {
 			help, err := profile.ReadFile(paths, "help.md")
 			return string(help), err
 		}),
+		t.input("approvals", t.approvals()),
 		t.input("complete", form{most: limit.Request, reply: t.complete}),
 	}
 	return t.directory("/", func() []entry { return entries })
@@ -152,7 +153,7 @@ func line(s string, err error) (string, error) {
 }
 
 func (t *tree) toolsDir(id string, a access) entry {
-	dir := t.dir(view{id, t.tools, a}, readable("idx", func() (string, error) {
+	dir := t.dir(view{id, t.tools.store, a, t.tools.names}, readable("idx", func() (string, error) {
 		var index strings.Builder
 		for _, s := range tool.Scripts(t.m.Config.Paths.Tools()) {
 			fmt.Fprintf(&index, "## %s\ndescription: %s\nargs: %s\n\n", s.Name, s.Description, s.Args)
@@ -179,7 +180,7 @@ func (t *tree) describe(about []runtime.Setting) string {
 	t.drafts.settleAll()
 	sessions, busy := t.m.Sessions(), 0
 	for _, s := range sessions {
-		if s.State() != runtime.Idle || s.Meta().Transient || hasRunning(s) {
+		if s.State() != runtime.Idle || awaitsPrompt(s) || hasRunning(s) {
 			busy++
 		}
 	}

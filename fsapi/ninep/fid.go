@@ -86,6 +86,7 @@ func (c *conn) attach(t *call) (r plan9.Fcall, err error) {
 	if err := c.gate(c.socket, t.Aname); err != nil {
 		return r, err
 	}
+	c.known.Store(true)
 	info, err := c.Root.Stat()
 	return plan9.Fcall{Qid: info.qid()}, cmp.Or(err, c.socket.SetDeadline(time.Time{}), c.bind(t.Fid, []*Node{c.Root}))
 }

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"9fans.net/go/plan9"
@@ -54,7 +55,8 @@ type conn struct {
 	*Server
 	socket  net.Conn
 	gate    Gate
-	msize   uint32 // 0 until the version is agreed
+	msize   uint32      // 0 until the version is agreed
+	known   atomic.Bool // it has attached; until then it can cost little
 	working sync.WaitGroup
 	sending sync.Mutex
 
@@ -73,13 +75,23 @@ type call struct {
 	buffer *[maxMessage]byte
 }
 
+// What a connection may do before it has attached.
+const (
+	strangerMessage = 8 << 10
+	strangerCalls   = 8
+)
+
 func (c *conn) serve(ctx context.Context) {
 	defer c.reset()
 	defer c.socket.Close()
 	defer context.AfterFunc(ctx, func() { c.socket.Close() })()
 	_ = c.socket.SetDeadline(time.Now().Add(limit.Attach))
 	for in := bufio.NewReader(c.socket); ; {
-		t, err := receive(in, maxMessage)
+		most := uint32(maxMessage)
+		if !c.known.Load() {
+			most = strangerMessage
+		}
+		t, err := receive(in, most)
 		switch {
 		case err != nil:
 			return
@@ -115,11 +127,11 @@ func (c *conn) reset() {
 }
 
 // start runs a request after the earlier ones on its fid. It reports false if
-// the tag is in use.
+// the tag is in use, or a stranger asks too much.
 func (c *conn) start(ctx context.Context, request *plan9.Fcall) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.calls[request.Tag] != nil {
+	if c.calls[request.Tag] != nil || !c.known.Load() && len(c.calls) >= strangerCalls {
 		return false
 	}
 	t := &call{Fcall: request, done: make(chan struct{}), yield: func() {}}

@@ -47,9 +47,9 @@ var kinds = [...]struct {
 	{fault.Denied, "permission denied", syscall.EACCES},
 	{fault.Exists, "file exists", syscall.EEXIST},
 	{fault.Invalid, "invalid argument", syscall.EINVAL},
-	{fault.Config, "invalid config", syscall.EINVAL},
+	{fault.Config, "invalid argument in a config file", syscall.EINVAL},
 	{fault.Busy, "in use", syscall.EBUSY},
-	{fault.Limit, "too large", syscall.EFBIG},
+	{fault.Limit, "too long", syscall.EFBIG},
 }
 
 func errorString(err error) string {

@@ -39,6 +39,9 @@ func (o *Options) AddFlags(flags *flag.FlagSet) {
 func Run(o Options) error {
 	err := run(o)
 	if errors.Is(err, dbusapi.ErrRunning) || errors.Is(err, persist.ErrLocked) {
+		if o.ForFiles {
+			return fmt.Errorf("%w; if `olliesrv status` does not find it, it has another NAMESPACE or DISPLAY", err)
+		}
 		return fmt.Errorf("%w; use that one (try `ollie ls`), or stop it first", err)
 	}
 	return err
