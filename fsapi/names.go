@@ -10,6 +10,8 @@ import (
 // that each follows a rename. A client such as 9pfuse renames with one fid, and
 // goes on with another.
 type names struct {
+	scraps sync.Map // see view.made
+
 	mu   sync.Mutex
 	held map[string]weak.Pointer[heldName]
 }

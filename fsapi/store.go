@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -103,7 +104,7 @@ func (t *tree) dir(v view, own ...entry) *ninep.Node {
 			if isOwn(name) {
 				return syscall.EEXIST
 			}
-			return v.store.Create(name, mode|0o600)
+			return v.made(name, v.store.Create(name, mode|0o600))
 		}
 	}
 	return dir
@@ -128,16 +129,31 @@ func (v view) node(first string, taken func(name string) bool) *ninep.Node {
 		if taken(to) {
 			return syscall.EEXIST
 		}
-		err := v.store.Rename(name.get(), to)
+		err := v.made(to, v.store.Rename(name.get(), to))
 		if err == nil {
 			name.set(to)
 		}
 		return err
 	}
-	if node.Remove = nothing; v.access == readWrite {
-		node.Remove = func() error { return v.store.Delete(name.get()) }
+	node.Remove = func() error {
+		if _, scrap := v.names.scraps.LoadAndDelete(name.get()); v.access == keepFiles && !scrap {
+			return nil
+		}
+		return v.store.Delete(name.get())
 	}
 	return node
+}
+
+// editorScrap matches swap files, backups, and the file with which Vim tries a directory.
+var editorScrap = regexp.MustCompile(`^\..*\.(sw[a-z]x?|kate-swp)$|~$|^#.*#$|^4913$`)
+
+// made notes the files that an editor makes where removal does nothing, since it
+// cannot save unless it can remove them again. It returns err.
+func (v view) made(name string, err error) error {
+	if err == nil && v.access == keepFiles && editorScrap.MatchString(name) {
+		v.names.scraps.Store(name, true)
+	}
+	return err
 }
 
 func (v view) open(name string, flag int) (*ninep.File, error) {
