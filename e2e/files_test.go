@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -242,4 +243,12 @@ func TestFilesAnswerApprovalsWithNoBus(t *testing.T) {
 	Has(t, fmt.Sprint(files.Put("approvals", id+" maybe\n")), "invalid")
 	Must(t, files.Put("approvals", id+" once\n"))
 	r.Until("it has run", func() bool { return strings.Contains(files.Get("s/a/chat"), "= first\n  ran\n") })
+}
+
+func TestFilesPrimeAsAHookWithNoMount(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	s := r.Agent(regexp.MustCompile("(?s)```json\n(.*?)```").FindStringSubmatch(r.Read(Source() + "/docs/files.md"))[1])
+	s.Ask("go")
+	Has(t, r.Model.Last().System, "## Editing files", "## Memory")
 }
