@@ -123,7 +123,9 @@ func (r *receiver) finish(req *Request, err error) (Reply, error) {
 		err = &Error{Type: TypeResponse, Message: fmt.Sprintf("the model gave an empty answer (it stopped with %q)", r.stop)}
 	default:
 		reply.ToolCalls = r.toolCalls(req.Messages)
-		reply.Extra, reply.Origin, reply.Truncated = r.extra, r.origin, r.stop == stopLength
+		reply.Extra, reply.Origin = r.extra, r.origin
+		// Some servers report an ordinary stop at the limit.
+		reply.Truncated = r.stop == stopLength || req.MaxTokens > 0 && r.usage.Output == req.MaxTokens
 	}
 	if r.usage.Input+r.usage.Output > 0 {
 		reply.Usage.Requests = 1
