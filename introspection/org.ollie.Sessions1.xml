@@ -181,6 +181,42 @@
     </method>
 
     <!--
+      Checks a profile, JSON or YAML as file_name says, against the declared volumes, and
+      installs it. It replaces the user's profile of the same name.
+    -->
+    <method name="ApplyAgent">
+      <arg name="file_name" type="s" direction="in"/>
+      <arg name="content" type="s" direction="in"/>
+      <arg name="name" type="s" direction="out"/>
+      <arg name="replaced" type="b" direction="out"/>
+      <arg name="warnings" type="as" direction="out"/>
+    </method>
+
+    <!--
+      Lists the declared volumes: name, kind, access, bytes in use, the limit or -1, and
+      where the files are.
+    -->
+    <method name="ListVolumes">
+      <arg name="volumes" type="a(sssxxs)" direction="out"/>
+    </method>
+
+    <!--
+      Runs a script in an idle session's sandbox, with no model, and replies when it has
+      exited. Its #! line, or else the extension of file_name, says what runs it. The
+      descriptors should be pipes. It is killed if the caller leaves the bus.
+    -->
+    <method name="RunCode">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="file_name" type="s" direction="in"/>
+      <arg name="code" type="s" direction="in"/>
+      <arg name="args" type="as" direction="in"/>
+      <arg name="stdin" type="h" direction="in"/>
+      <arg name="stdout" type="h" direction="in"/>
+      <arg name="stderr" type="h" direction="in"/>
+      <arg name="exit_code" type="i" direction="out"/>
+    </method>
+
+    <!--
       Checks the config, store, sandbox, agents and backend: name, whether it passed, and the
       detail or fix.
     -->

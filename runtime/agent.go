@@ -17,6 +17,7 @@ import (
 	"ollie/runtime/sandbox"
 	"ollie/runtime/text"
 	"ollie/runtime/tool"
+	"ollie/runtime/volume"
 )
 
 // An agent is a profile, with the tools and skills that there were when a
@@ -78,8 +79,12 @@ func (m *Manager) Agents() []AgentInfo {
 	var infos []AgentInfo
 	for _, name := range m.AgentNames() {
 		info := AgentInfo{Name: name}
-		if a, err := m.loadAgent(cfg, name); cmp.Or(broken, err) != nil {
-			info.Problem = cmp.Or(broken, err).Error()
+		a, err := m.loadAgent(cfg, name)
+		if err == nil {
+			err = a.VFS.Declared(cfg)
+		}
+		if err = cmp.Or(broken, err); err != nil {
+			info.Problem = err.Error()
 		} else {
 			info.Description, info.Warnings = a.Description, a.Warnings
 		}
@@ -144,10 +149,12 @@ func (s *Session) currentAgent() (*agent, error) {
 // A rig is an agent as one session may use it: held to what its ancestors may do.
 type rig struct {
 	*agent
-	cfg    *config.Config
-	access sandbox.Access
-	tools  map[string]tool.Tool // that it may use, loaded or not
-	strict bool
+	cfg      *config.Config
+	access   sandbox.Access
+	tools    map[string]tool.Tool // that it may use, loaded or not
+	strict   bool
+	vfs      *volume.VFS // nil for none
+	vfsOwner string      // the key of the session whose per_session root it is
 }
 
 // equip takes mu, and returns the session's rig once its agent is ready.
@@ -169,6 +176,9 @@ func (s *Session) equip(ctx context.Context) (*rig, error) {
 		} else {
 			r.access = r.access.Narrow(a.Sandbox)
 		}
+		if err := r.takeVFS(a, member); err != nil {
+			return nil, err
+		}
 		if a.AllowTools != nil {
 			r.tools = maps.Clone(r.tools)
 			maps.DeleteFunc(r.tools, func(name string, _ tool.Tool) bool { return !a.Allows(name) && name != "tool_load" })
@@ -189,7 +199,7 @@ func (s *Session) offered(r *rig) (tools []tool.Tool, loadable []string) {
 	meta := s.Meta()
 	names := slices.Concat(r.AutoLoad, meta.Tools)
 	needs := map[string]bool{
-		"skill": len(r.skills) > 0, "peer_send": len(meta.Peers) > 0, "process": len(s.processes) > 0,
+		"skill": len(r.skills) > 0, "peer_send": len(meta.Peers) > 0, "process": len(s.processes) > 0, "fs_info": r.vfs != nil,
 		"execute_code": r.strict && slices.Contains(names, "shell"),
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.tools)) {
@@ -197,7 +207,7 @@ func (s *Session) offered(r *rig) (tools []tool.Tool, loadable []string) {
 		case slices.Contains(names, name) || name == "tool_load" || name == "shell" && r.strict:
 		case needs[name]:
 			names = append(names, name)
-		case name != "skill" && name != "peer_send":
+		case name != "skill" && name != "peer_send" && name != "fs_info":
 			loadable = append(loadable, name)
 		}
 	}
@@ -217,6 +227,11 @@ func (s *Session) surroundings(r *rig) *surroundings {
 		cwd := s.Meta().Cwd
 		proj := project.Find(cwd, r.cfg.Home)
 		r.surroundings = &surroundings{proj, profile.Environment(cwd, proj, time.Now()), profile.Instructions(cwd, proj)}
+		if layout, err := s.layout(r); err == nil && layout.Rooted() { // the project is out of its reach
+			r.surroundings = &surroundings{proj, profile.Environment(layout.Cwd, project.Project{}, time.Now()), ""}
+		} else if layout.Cwd != "" {
+			r.surroundings.environment += "\nCommands and relative paths start in " + layout.Cwd
+		}
 	}
 	return r.surroundings
 }
@@ -249,7 +264,7 @@ func (s *Session) request(r *rig, model string, info backend.Info) backend.Reque
 		}
 	}
 	around := s.surroundings(r)
-	env := around.environment + "\nSandbox: " + s.describeSandbox(r)
+	env := around.environment + "\nSandbox: " + s.describeSandbox(r) + s.describeMounts(r)
 	req.System = r.Assemble(env, profile.Join(around.instructions, r.spawnOutput, r.preTurnOutput), section.String())
 	return req
 }

@@ -106,6 +106,8 @@ func (t *turn) Approve(ctx context.Context, e tool.Elevation, command, reason st
 		return nil
 	case spec.ReadOnly && e != tool.Network:
 		return fault.Denied.Errorf("denied: this agent is read-only")
+	case t.rig.vfs != nil && (e == tool.Full || e == tool.Git && t.rig.vfs.Mode != ""):
+		return fault.Denied.Errorf("denied: this agent works only in its mounts")
 	case e == tool.Full && t.Parent() != nil:
 		return fault.Denied.Errorf("denied: a subagent cannot leave the sandbox; report what should be run")
 	}

@@ -112,7 +112,9 @@ func (t *turn) Call(ctx context.Context, name string, args json.RawMessage) (out
 	if err != nil {
 		return "", err
 	}
-	output, err = found.Run(ctx, t, args)
+	running, done := context.WithCancel(ctx)
+	defer done()
+	output, err = found.Run(running, t, args)
 	return t.postTool(ctx, name, args, output, err)
 }
 

@@ -64,7 +64,7 @@ func (m *Manager) trySandbox(ctx context.Context, cfg *config.Config) (string, e
 		return "off, by -yolo", nil
 	}
 	spec := sandbox.Spec{Session: newID(), Dir: "/usr/bin", Env: config.ToolEnv(cfg.Env), Access: sandbox.Access{ReadOnly: true}}
-	defer sandbox.RemoveTmp(cfg.Paths, spec.Session) //nolint:errcheck // an empty directory in the cache
+	defer sandbox.RemoveFiles(cfg.Paths, spec.Session) //nolint:errcheck // an empty directory in the cache
 	box, err := sandbox.Start(ctx, cfg, spec, func() {})
 	if err != nil {
 		return "", err

@@ -22,7 +22,7 @@ import (
 // unconfined reports whether commands run without the sandbox. A read-only
 // agent keeps it even under -yolo, since nothing else would hold it back.
 func (s *Session) unconfined(r *rig) bool {
-	return s.m.Flags.Yolo && s.Meta().Yolo && !r.access.ReadOnly
+	return s.m.Flags.Yolo && s.Meta().Yolo && !r.access.ReadOnly && r.vfs == nil
 }
 
 // spec describes the session's sandbox, with one more elevation or none.
@@ -46,7 +46,9 @@ func (s *Session) describeSandbox(r *rig) string {
 		return "none"
 	}
 	description := "you can write to the working directory and /tmp"
-	if r.access.ReadOnly {
+	if r.vfs != nil && r.vfs.Mode != "" {
+		description = "you can write to /tmp, and where the mounts allow"
+	} else if r.access.ReadOnly {
 		description = "read-only, apart from /tmp"
 	} else if len(r.access.Write) > 0 {
 		description += ", and to " + strings.Join(r.access.Write, ", ")
@@ -62,7 +64,11 @@ func (s *Session) describeSandbox(r *rig) string {
 
 // Box implements tool.Host.
 func (t *turn) Box(ctx context.Context, e tool.Elevation) (*sandbox.Box, error) {
-	return t.boxes.Box(ctx, t.rig.cfg, t.spec(t.rig, e))
+	spec := t.spec(t.rig, e)
+	if err := t.mountVolumes(ctx, &spec); err != nil {
+		return nil, err
+	}
+	return t.boxes.Box(ctx, t.rig.cfg, spec)
 }
 
 // Strict implements tool.Host.

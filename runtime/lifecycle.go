@@ -81,7 +81,7 @@ func (m *Manager) create(o Options, commit bool) (*Session, error) {
 	if meta.Cwd, err = m.workDir(&meta, o.Cwd); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(meta.check(), checkVars(meta.Vars)); err != nil {
+	if err := cmp.Or(m.admit(cfg, a, &meta), meta.check(), checkVars(meta.Vars)); err != nil {
 		return nil, err
 	}
 	id := cmp.Or(o.Name, meta.Key)
@@ -221,7 +221,7 @@ func (s *Session) Kill() error {
 	}
 	s.boxes.Close()
 	s.chores.Wait()
-	if err := sandbox.RemoveTmp(cfg.Paths, s.key); err != nil {
+	if err := sandbox.RemoveFiles(cfg.Paths, s.key); err != nil {
 		log.Print(err)
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"ollie/runtime/fault"
 	"ollie/runtime/profile"
 	"ollie/runtime/tool"
+	"ollie/runtime/volume"
 )
 
 // Flags are the daemon's own settings.
@@ -32,6 +33,7 @@ type Manager struct {
 	Backends *backend.Pool
 
 	store     Store
+	volumes   volume.Pool
 	builtin   func() []tool.Tool
 	listeners atomic.Pointer[[]*func(Event)]
 	ctx       context.Context // ends at Close
@@ -96,6 +98,7 @@ func (m *Manager) Close() {
 	closing.Wait()
 	m.trim.Stop()
 	m.Backends.Close()
+	m.volumes.Close()
 }
 
 // report keeps problems with the store for Diagnose, and logs them.

@@ -163,6 +163,9 @@ func (s *Session) set(settings []Setting, commit bool) error {
 				return err
 			}
 			meta.take(a)
+			if err := s.m.admit(cfg, a, &meta); err != nil {
+				return err
+			}
 		}
 	}
 	if err := s.assignAll(cfg, &meta, settings); err != nil {

@@ -65,6 +65,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.ask(), a.attach(), a.create(), a.list(), a.kill(), a.rename(), a.ctl(), a.send(), a.goal())
 	root.AddCommand(a.approve(), a.deny(), a.generate(), a.route(), a.setup(), a.doctor(), a.installData())
 	root.AddCommand(a.complete(), a.lsp(), a.acp())
+	root.AddCommand(a.agent(), a.runCode(), a.volume())
 	return root
 }
 

@@ -70,6 +70,16 @@ type Command struct {
 	Help string `json:"help"`
 }
 
+// A Volume is a declared volume. Limit is -1 for none.
+type Volume struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Access string `json:"access"`
+	Used   int64  `json:"used"`
+	Limit  int64  `json:"limit"`
+	Path   string `json:"path"`
+}
+
 // A Finding is one check of Diagnose.
 type Finding struct {
 	Name   string `json:"name"`

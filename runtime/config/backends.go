@@ -51,7 +51,7 @@ var (
 		OpenAI:     "https://api.openai.com/v1",
 		OpenRouter: "https://openrouter.ai/api/v1",
 	}
-	backendName = regexp.MustCompile(`^[\w.-]+$`)
+	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 )
 
 // resolveBackends adds the built-in backends and completes every URL.
@@ -88,7 +88,7 @@ func (c *Config) resolveBackends() error {
 }
 
 func (b *Backend) resolve(name string) error {
-	if !backendName.MatchString(name) {
+	if !plainName.MatchString(name) {
 		return fmt.Errorf("a name may hold only letters, digits and . _ -")
 	}
 	b.Protocol = cmp.Or(strings.ToLower(b.Protocol), OpenAI)

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +21,8 @@ type File struct {
 	Backends        map[string]Backend `yaml:"backends"`
 	Routes          []Route            `yaml:"routes"`
 	Router          Pair               `yaml:"router"`
+	Volumes         map[string]Volume  `yaml:"volumes"`
+	VolumeDir       string             `yaml:"volume_dir"`
 	Notify          bool               `yaml:"notify"`
 	Strict          bool               `yaml:"strict"`
 	TCP             string             `yaml:"tcp"`
@@ -119,5 +122,5 @@ func (c *Config) parseYAML(source string) error {
 	if c.StallTimeout <= 0 || c.RetryDelay <= 0 || c.ApprovalTimeout <= 0 {
 		return errors.New("stall_timeout, retry_delay and approval_timeout must be above zero, such as 90s")
 	}
-	return c.resolveBackends()
+	return cmp.Or(c.resolveBackends(), c.resolveVolumes())
 }

@@ -119,8 +119,8 @@ func checkMapping(n *yaml.Node, t reflect.Type, path string, unknown *[]string) 
 		if field == nil {
 			// "key:secret", typed without its space, reads as a field's name.
 			name, _, _ := strings.Cut(key.Value, ":")
-			*unknown = append(*unknown, fmt.Sprintf("line %d: unknown field %q; did you mean %q?",
-				key.Line, name, text.Nearest(name, slices.Sorted(maps.Keys(fields)))))
+			*unknown = append(*unknown, fmt.Sprintf("line %d: unknown field %q%s; did you mean %q?",
+				key.Line, name, strings.Replace(path, ".", " in ", 1), text.Nearest(name, slices.Sorted(maps.Keys(fields)))))
 		} else if err := check(pair[1], field, path+"."+key.Value, unknown); err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ const (
 	Instructions  = 64 << 10  // one AGENTS.md
 	Request       = 32 << 20  // what is written to the file complete
 	Note          = 8 << 10   // one memory
+	BytesPerEntry = 1 << 10   // a limited volume may hold one file for each of these
 )
 
 // Counts.
@@ -36,6 +37,7 @@ const (
 	Retries       = 4       // further tries of one model request
 	Matches       = 200     // lines from file_glob or file_grep
 	ScannedDirs   = 20_000  // directories searched for .env files and repositories
+	VolumeEntries = 10_000  // files that even the smallest volume may hold
 )
 
 // Times. config.yaml can change Stall and Approval.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,22 +19,26 @@ import (
 	"ollie/runtime/limit"
 	"ollie/runtime/sandbox"
 	"ollie/runtime/text"
+	"ollie/runtime/volume"
 )
 
 // A Profile defines an agent. docs/agents.md describes each field.
 type Profile struct {
-	Description     string          `yaml:"description"`
-	Prompt          config.Strings  `yaml:"prompt"`
-	UserPrompts     config.Strings  `yaml:"userPrompts"`
-	SystemPrompt    string          `yaml:"systemPrompt"`
-	AutoLoad        config.Strings  `yaml:"autoLoad"`
-	AllowTools      *config.Strings `yaml:"allowTools"` // nil allows every tool
-	MaxSteps        int             `yaml:"maxSteps"`
-	MaxCost         float64         `yaml:"maxCost"`
-	CompactionModel string          `yaml:"compactionModel"`
-	WatchPeers      bool            `yaml:"watchPeers"`
-	Hooks           Hooks           `yaml:"hooks"`
-	Sandbox         sandbox.Access  `yaml:"sandbox"`
+	Name            string              `yaml:"name"` // what `ollie agent apply` installs it as
+	Description     string              `yaml:"description"`
+	Prompt          config.Strings      `yaml:"prompt"`
+	UserPrompts     config.Strings      `yaml:"userPrompts"`
+	SystemPrompt    string              `yaml:"systemPrompt"`
+	AutoLoad        config.Strings      `yaml:"autoLoad"`
+	AllowTools      *config.Strings     `yaml:"allowTools"` // nil allows every tool
+	MaxSteps        int                 `yaml:"maxSteps"`
+	MaxCost         float64             `yaml:"maxCost"`
+	CompactionModel string              `yaml:"compactionModel"`
+	WatchPeers      bool                `yaml:"watchPeers"`
+	Hooks           Hooks               `yaml:"hooks"`
+	Sandbox         sandbox.Access      `yaml:"sandbox"`
+	VFS             *volume.VFS         `yaml:"vfs"`
+	Variables       map[string]Variable `yaml:"variables"`
 	config.Pair     `yaml:",inline"`
 	backend.Params  `yaml:",inline"`
 
@@ -53,6 +58,30 @@ type Hooks struct {
 	PreCompact  config.Strings `yaml:"preCompact"`
 	PostCompact config.Strings `yaml:"postCompact"`
 	TurnError   config.Strings `yaml:"turnError"`
+}
+
+// A Variable is a value that whoever makes a session binds for it.
+type Variable struct {
+	Description string `yaml:"description"`
+	Required    bool   `yaml:"required"`
+	Default     string `yaml:"default"`
+}
+
+// Bind returns vars with the profile's defaults, or an error if one that it
+// requires is missing.
+func (p *Profile) Bind(vars map[string]string) (map[string]string, error) {
+	bound := map[string]string{}
+	maps.Copy(bound, vars)
+	for _, name := range slices.Sorted(maps.Keys(p.Variables)) {
+		switch v := p.Variables[name]; {
+		case bound[name] != "":
+		case v.Default != "":
+			bound[name] = v.Default
+		case v.Required:
+			return nil, fault.Invalid.Errorf("invalid session: this agent needs the variable %s; bind it when you make the session, as with --var %[1]s=VALUE", name)
+		}
+	}
+	return bound, nil
 }
 
 // Allows reports whether the agent may use a tool.
@@ -85,6 +114,10 @@ func Parse(cfg *config.Config, file string, data []byte, tools []string) (*Profi
 		decode = config.DecodeJSON
 	}
 	unknown, err := decode(text.Saved(data), p)
+	// A misspelt subPath or access would mount more than was meant.
+	if i := slices.IndexFunc(unknown, func(u string) bool { return strings.Contains(u, `" in vfs`) }); i >= 0 {
+		err = errors.New(unknown[i])
+	}
 	if err == nil {
 		err = p.check(cfg, tools)
 	}
@@ -122,7 +155,7 @@ func (p *Profile) check(cfg *config.Config, tools []string) error {
 	if p.MaxSteps < 0 || p.MaxCost < 0 {
 		return errors.New("maxSteps and maxCost must not be negative; 0 is no limit")
 	}
-	return p.Check()
+	return cmp.Or(p.Check(), p.VFS.Check(slices.Collect(maps.Keys(p.Variables))))
 }
 
 func (p *Profile) readPrompts(cfg *config.Config) (err error) {

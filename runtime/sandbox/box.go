@@ -27,6 +27,7 @@ type Box struct {
 	Tmp     string // the session's temporary directory, as commands see it
 	HostTmp string // the same directory, as the daemon sees it
 
+	volumes Volumes
 	table   *Table // nil if unconfined
 	env     map[string]string
 	control *net.UnixConn
@@ -43,7 +44,7 @@ var quietEnv = [...][2]string{
 // Start builds a Box. It calls quiet whenever the last process that outlived
 // its command has ended.
 func Start(ctx context.Context, cfg *config.Config, spec Spec, quiet func()) (*Box, error) {
-	b := &Box{Dir: spec.Dir, Tmp: "/tmp", HostTmp: TmpDir(cfg.Paths, spec.Session), ended: make(chan struct{})}
+	b := &Box{Dir: cmp.Or(spec.Cwd, spec.Dir), volumes: spec.Volumes, Tmp: "/tmp", HostTmp: TmpDir(cfg.Paths, spec.Session), ended: make(chan struct{})}
 	ours, theirs, err := socketPair(syscall.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, fault.Sandbox.Wrap(err)
@@ -149,13 +150,15 @@ func (b *Box) Explain(path string, err error) error {
 	}
 	says := func(errno syscall.Errno) bool { return strings.Contains(err.Error(), errno.Error()) }
 	switch m := b.table.At(path); {
+	case says(syscall.EDQUOT) || says(syscall.EROFS) && b.volumes.Info != "":
+		return b.volumes.explain(path, err)
 	case m.Kind == Denied:
 		return fmt.Errorf("%w; the sandbox keeps files of secrets from agents", err)
 	case says(syscall.EROFS) && b.table.At(b.Dir).Kind != Writable:
 		return fmt.Errorf("%w; here you can only write to /tmp", err)
 	case says(syscall.EROFS):
 		return fmt.Errorf("%w; the sandbox lets you write to /tmp and %s, apart from .git", err, b.Dir)
-	case says(syscall.ENOENT) && !b.table.showsHost(path) && !project.Within(path, b.Tmp):
+	case says(syscall.ENOENT) && !b.table.showsHost(path) && !project.Within(path, b.Tmp) && b.volumes.Info == "":
 		return fmt.Errorf("%w; the sandbox shows only the project and the system's directories", err)
 	}
 	return err

@@ -15,7 +15,7 @@ import (
 )
 
 // helperPath is where this program appears inside a sandbox.
-const helperPath = "/.ollie/helper"
+const helperPath = ownDir + "/helper"
 
 // A launch is a command line and the files that it refers to by number.
 type launch struct {
@@ -43,8 +43,11 @@ func (l *launch) bwrap(t *Table, spec Spec) error {
 		return errors.New("bubblewrap is not installed; install the package named bubblewrap")
 	}
 	l.add(program, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL",
-		"--new-session", "--die-with-parent", "--clearenv", "--as-pid-1", "--proc", "/proc", "--dev", "/dev")
-	sealed := []string{"/"}
+		"--new-session", "--die-with-parent", "--clearenv", "--as-pid-1")
+	var sealed []string
+	if t.At("/").Kind == Hidden {
+		sealed = append(sealed, "/")
+	}
 	placed := &Table{}
 	for _, m := range t.Mounts {
 		if err := clearWay(placed.At(m.Path), m.Path); err != nil {
@@ -58,6 +61,7 @@ func (l *launch) bwrap(t *Table, spec Spec) error {
 			sealed = append(sealed, m.Path)
 		}
 	}
+	l.add("--proc", "/proc", "--dev", "/dev")
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
@@ -73,7 +77,7 @@ func (l *launch) bwrap(t *Table, spec Spec) error {
 	if spec.Network {
 		l.add("--share-net")
 	}
-	l.add("--chdir", spec.Dir, helperPath, helperFlag)
+	l.add("--chdir", "/", helperPath, helperFlag)
 	if spec.Network {
 		l.add(scopeFlag)
 	}

@@ -30,6 +30,9 @@ func isEnvFile(name string) bool {
 }
 
 func (g guard) look() string {
+	if g.dirs == nil {
+		return ""
+	}
 	var found strings.Builder
 	for _, dir := range g.dirs {
 		f, err := os.Open(dir)
@@ -66,6 +69,9 @@ func (t *Table) Stale() bool { return t.guard.look() != t.guard.found }
 // .env files. The file named by record keeps the denied paths, so that a
 // command gains nothing by editing .gitignore.
 func (t *Table) protect(cfg *config.Config, spec Spec, proj project.Project, home, record string) error {
+	if spec.rooted() {
+		return nil
+	}
 	recorded, _ := os.ReadFile(record)
 	denied := strings.FieldsFunc(string(recorded), func(r rune) bool { return r == 0 })
 	known := len(denied)

@@ -30,7 +30,8 @@ type member struct {
 	retired bool
 }
 
-// Box returns the sandbox for spec, and starts it if need be.
+// Box returns the sandbox for spec, and starts it if need be. One with an
+// ephemeral root is not used again, and ends with ctx unless it has processes.
 func (s *Set) Box(ctx context.Context, cfg *config.Config, spec Spec) (*Box, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -45,20 +46,32 @@ func (s *Set) Box(ctx context.Context, cfg *config.Config, spec Spec) (*Box, err
 		}
 	}
 	b, err := Start(ctx, cfg, spec, s.Quiet)
-	if err == nil {
-		s.boxes = append(s.boxes, &member{Box: b, spec: spec})
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	m := &member{Box: b, spec: spec, retired: spec.Ephemeral != ""}
+	if s.boxes = append(s.boxes, m); m.retired {
+		context.AfterFunc(ctx, func() { s.rest(func(other *member) bool { return other == m }) })
+	}
+	return b, nil
+}
+
+func (m *member) close() {
+	if m.Close(); m.spec.Ephemeral != "" {
+		_ = removeAll(m.spec.Ephemeral) // RemoveFiles tries again
+	}
 }
 
 // Rest ends the sandboxes that have no processes. Nobody may be about to use one.
-func (s *Set) Rest() {
+func (s *Set) Rest() { s.rest(func(*member) bool { return true }) }
+
+func (s *Set) rest(unused func(*member) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.boxes = slices.DeleteFunc(s.boxes, func(m *member) bool {
-		empty := len(children(m.helper)) == 0
+		empty := unused(m) && len(children(m.helper)) == 0
 		if empty {
-			m.Close()
+			m.close()
 		}
 		return empty
 	})
@@ -69,14 +82,18 @@ func (s *Set) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.boxes {
-		m.Close()
+		m.close()
 	}
 	s.boxes, s.closed = nil, true
 }
 
-// RemoveTmp deletes a session's /tmp, read-only directories and all.
-func RemoveTmp(paths config.Paths, session string) error {
-	dir := TmpDir(paths, session)
+// RemoveFiles deletes a session's /tmp and its own root.
+func RemoveFiles(paths config.Paths, session string) error {
+	return errors.Join(removeAll(TmpDir(paths, session)), removeAll(RootDir(paths, session)))
+}
+
+// removeAll deletes read-only directories too.
+func removeAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

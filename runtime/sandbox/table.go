@@ -51,6 +51,7 @@ type Spec struct {
 	Access
 	Git        bool // .git is writable, apart from its config and hooks
 	Unconfined bool // no sandbox: only the helper, which leaves no orphans
+	Volumes
 }
 
 // A MountKind says what appears at a Mount's path.
@@ -102,7 +103,7 @@ func resolve(path string) string {
 
 // Plan works out the table for a spec.
 func Plan(cfg *config.Config, spec Spec) (*Table, error) {
-	if resolved, err := filepath.EvalSymlinks(spec.Dir); err != nil || resolved != spec.Dir {
+	if resolved, err := filepath.EvalSymlinks(spec.Dir); (err != nil || resolved != spec.Dir) && !spec.rooted() {
 		return nil, fault.NotFound.Errorf("the working directory %s is gone or has become a symlink; set another with /cwd", spec.Dir)
 	}
 	home := resolve(cfg.Home)
@@ -114,8 +115,8 @@ func Plan(cfg *config.Config, spec Spec) (*Table, error) {
 			return nil, fault.Sandbox.Wrap(err)
 		}
 	}
-	secret := secrets(cfg)
-	if i := slices.IndexFunc(secret, func(dir string) bool { return project.Within(spec.Dir, dir) }); i >= 0 {
+	secret := append(Secrets(cfg), spec.Backing...)
+	if i := slices.IndexFunc(secret, func(dir string) bool { return project.Within(spec.Dir, dir) }); i >= 0 && !spec.rooted() {
 		return nil, fault.Denied.Errorf("tools cannot work in %s, since the sandbox hides %s; set another directory with /cwd", spec.Dir, secret[i])
 	}
 
@@ -123,7 +124,9 @@ func Plan(cfg *config.Config, spec Spec) (*Table, error) {
 	maps.Copy(t.Env, map[string]string{"HOME": home, "TMPDIR": "/tmp", "SHELL": "/bin/bash"})
 	t.addSystem(spec.Network)
 	t.add(Private, "/tmp", resolve(tmp))
-	if err := t.addWork(spec, proj, home, resolve(cache)); err != nil {
+	if spec.rooted() {
+		t.add(Private, home, resolve(cache))
+	} else if err := t.addWork(spec, proj, home, resolve(cache)); err != nil {
 		return nil, err
 	}
 	t.addToolchains(home, proj.Root, spec.Env)
@@ -145,6 +148,9 @@ func Plan(cfg *config.Config, spec Spec) (*Table, error) {
 	t.hide(secret)
 	for _, dir := range append(cfg.SkillDirs(), cfg.Tools()) {
 		t.expose(Readable, dir)
+	}
+	if err := t.addVolumes(spec.Volumes); err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(t.Mounts, func(a, b Mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })
 	return t, nil
@@ -244,10 +250,10 @@ func (t *Table) addWork(spec Spec, proj project.Project, home, cache string) err
 	return fault.Sandbox.Wrap(err)
 }
 
-// secrets lists what no sandbox may see, whatever its profile asks for.
-func secrets(cfg *config.Config) []string {
+// Secrets lists what no sandbox may see, whatever its profile asks for.
+func Secrets(cfg *config.Config) []string {
 	paths := []string{
-		cfg.Paths.Config, cfg.Data, cfg.Cache, cfg.State, cfg.Runtime, cfg.Transcripts(), cfg.Namespace(), cfg.MountPoint(),
+		cfg.Paths.Config, cfg.Data, cfg.Cache, cfg.State, cfg.Runtime, cfg.Transcripts(), cfg.Namespace(), cfg.MountPoint(), cfg.VolumeRoot(),
 		"/proc", "/dev", "/run/user", "/run/dbus", "/tmp/.X11-unix", "/tmp/.ICE-unix", cfg.Env["SSH_AUTH_SOCK"],
 	}
 	for _, part := range strings.FieldsFunc(cfg.Env["DBUS_SESSION_BUS_ADDRESS"], func(r rune) bool { return strings.ContainsRune(":,;", r) }) {
@@ -307,7 +313,7 @@ func (t *Table) hide(paths []string) {
 func (t *Table) cover(kind MountKind, path, source string) {
 	if under := t.At(path); under.Kind == Writable {
 		for dir := filepath.Dir(path); len(dir) > len(under.Path); dir = filepath.Dir(dir) {
-			t.add(Writable, dir, under.Source+dir[len(under.Path):])
+			t.add(Writable, dir, filepath.Join(under.Source, dir[len(under.Path):]))
 		}
 	}
 	t.add(kind, path, source)

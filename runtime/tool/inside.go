@@ -19,6 +19,7 @@ import (
 
 	"ollie/runtime/limit"
 	"ollie/runtime/sandbox"
+	"ollie/runtime/volume"
 )
 
 // The file tools run inside the sandbox, in its helper. This file carries
@@ -73,8 +74,9 @@ func onFiles[A pathArgs](name, description string, run func(context.Context, *vi
 }
 
 // ServeSandbox must come first in a program that runs tools. Where the program
-// was started as a sandbox's helper, it does not return.
+// was started as a sandbox's helper or a volume's, it does not return.
 func ServeSandbox() {
+	volume.ServeLimit()
 	if !sandbox.IsHelper() {
 		return
 	}

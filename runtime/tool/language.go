@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"ollie/runtime/fault"
 	"ollie/runtime/sandbox"
 )
 
@@ -18,11 +20,29 @@ type language struct {
 func languages() map[string]language {
 	python, node := language{[]string{"python3"}, "-c", ".py"}, language{[]string{"node"}, "-e", ".js"}
 	return map[string]language{
-		"bash": {[]string{"bash"}, "-c", ".sh"}, "sh": {[]string{"sh"}, "-c", ".sh"},
+		"bash": {[]string{"bash"}, "-c", ".sh"}, "sh": {[]string{"sh"}, "-c", ".dash"},
 		"python": python, "python3": python, "javascript": node, "js": node, "node": node,
 		"perl": {[]string{"perl"}, "-e", ".pl"}, "ruby": {[]string{"ruby"}, "-e", ".rb"},
 		"lua": {[]string{"lua"}, "-e", ".lua"}, "awk": {[]string{"awk", "-f"}, "", ".awk"}, "go": {[]string{"go", "run"}, "", ".go"},
 	}
+}
+
+// Program returns the command that runs a script with this name and content,
+// by its #! line or else its extension.
+func Program(box *sandbox.Box, name, code string) (argv []string, cleanUp func(), err error) {
+	l := language{suffix: filepath.Ext(name)}
+	if first, _, _ := strings.Cut(code, "\n"); strings.HasPrefix(first, "#!") {
+		l.program = strings.Fields(first[2:])
+	}
+	for _, known := range languages() {
+		if l.program == nil && known.suffix == l.suffix {
+			l.program = known.program
+		}
+	}
+	if len(l.program) == 0 {
+		return nil, nil, fault.Invalid.Errorf("invalid script: cannot tell what runs %s; start it with a #! line", name)
+	}
+	return l.argv(box, code)
 }
 
 // maxArgument is below the kernel's 128 KiB limit on one argument.

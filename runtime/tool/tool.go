@@ -58,6 +58,7 @@ type Host interface {
 	Plan() (string, error)
 	SetPlan(plan string) error
 	MemoryFile() string
+	Mounts() (string, error)
 	Skill(name string) (string, error)
 	// Find returns a tool that the session may use, and Load adds it to those
 	// that the model is offered.
@@ -118,7 +119,7 @@ func (p Process) Status() string {
 func Builtin() []Tool {
 	return []Tool{
 		shell(), fileRead(), fileWrite(), fileEdit(), fileGlob(), fileGrep(), executeCode(), process(),
-		memoryRemember(), memoryRecall(), plan(), skill(), toolLoad(), peerSend(), subagentSpawn(),
+		memoryRemember(), memoryRecall(), plan(), skill(), toolLoad(), peerSend(), subagentSpawn(), fsInfo(),
 	}
 }
 

@@ -1,0 +1,2 @@
+TEST_NEEDS += fusermount3
+BENCH_NEEDS += fusermount3
