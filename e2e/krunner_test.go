@@ -65,9 +65,8 @@ func (s *replyingServer) next() replyableNote {
 	return <-s.notes
 }
 
-// actOnFirst acts on the first notification.
-func actOnFirst(r *rig.Rig, from *dbus.Conn, signal, value string) {
-	rig.Must(r.TB, from.Emit("/org/freedesktop/Notifications", "org.freedesktop.Notifications."+signal, uint32(1), value))
+func actOnNote(r *rig.Rig, from *dbus.Conn, id uint32, signal, value string) {
+	rig.Must(r.TB, from.Emit("/org/freedesktop/Notifications", "org.freedesktop.Notifications."+signal, id, value))
 }
 
 func TestKRunnerFindsSessionsAndCallsNoModel(t *testing.T) {
@@ -98,10 +97,10 @@ func TestKRunnerAnswerTakesAReply(t *testing.T) {
 	rig.Must(t, krunner(r, "Run", "ask:/kill what is it?", "").Err)
 	rig.Equal(t, server.next(), replyableNote{"It is 42.", []string{"default", "Open", "open", "Open", "inline-reply", "Reply"}})
 
-	actOnFirst(r, r.Bus.Conn, "NotificationReplied", "not from the server")
+	actOnNote(r, r.Bus.Conn, 1, "NotificationReplied", "not from the server")
 	s := r.Existing("ask-kill-what-is-it")
 	s.Await("idle")
-	actOnFirst(r, server.conn, "NotificationReplied", "why?")
+	actOnNote(r, server.conn, 1, "NotificationReplied", "why?")
 	rig.Equal(t, server.next().body, "Six sevens.")
 	rig.Equal(t, s.Chat(), "user: /kill what is it?\nassistant: It is 42.\nuser: why?\nassistant: Six sevens.\n")
 
@@ -110,7 +109,7 @@ func TestKRunnerAnswerTakesAReply(t *testing.T) {
 	rig.Has(t, r.Existing("ask-kill-what-is-it-2").Get("GetConfig"), "cwd="+r.Home+"\n")
 
 	s.Do("KillSession")
-	actOnFirst(r, server.conn, "NotificationReplied", "too late")
+	actOnNote(r, server.conn, 2, "NotificationReplied", "too late")
 	rig.Has(t, server.next().body, "not sent", "too late")
 
 	r.Config("config.yaml", "nonsense: 1\n")
@@ -127,7 +126,7 @@ func TestOpenWithNoWidgetStartsATerminal(t *testing.T) {
 	server := newReplyingServer(r)
 	r.Session("name", "a b; $(c)").Ask("hello")
 	server.next()
-	actOnFirst(r, server.conn, "ActionInvoked", "open")
+	actOnNote(r, server.conn, 1, "ActionInvoked", "open")
 	r.Until("a terminal opens", func() bool { return r.Read(r.Home+"/terminal") != "" })
 	rig.Has(t, r.Read(r.Home+"/terminal"), "/ollie\nattach\n--\na b; $(c)\n")
 }

@@ -24,7 +24,7 @@ func (n *Notifier) act(signal *dbus.Signal) {
 	}
 	id, _ := signal.Body[0].(uint32)
 	value, _ := signal.Body[1].(string)
-	about, ok := n.find(shown{id, signal.Sender}, signal.Name == service+".NotificationClosed")
+	about, ok := n.find(shown{id: id, server: signal.Sender}, signal.Name == service+".NotificationClosed")
 	invoked := signal.Name == service+".ActionInvoked"
 	switch {
 	case !ok:
@@ -41,13 +41,14 @@ func (n *Notifier) act(signal *dbus.Signal) {
 	}
 }
 
-// find returns what a notification is about, and forgets one that has closed.
+// find returns what a notification is about. It notes that it has left the
+// screen, and forgets one that has closed.
 func (n *Notifier) find(note shown, closed bool) (topic, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for about, candidate := range n.shown {
-		if candidate == note && about.session != nil {
-			if closed {
+		if candidate.id == note.id && candidate.server == note.server && about.session != nil {
+			if n.shown[about] = note; closed {
 				delete(n.shown, about)
 			}
 			return about, true

@@ -27,7 +27,8 @@ type topic struct {
 // A shown is a notification that the server has.
 type shown struct {
 	id     uint32
-	server string // the unique name of the one that showed it
+	server string    // the unique name of the one that showed it
+	since  time.Time // zero once the user has acted on it
 }
 
 // A Notifier talks to the notification server on a goroutine of its own, so
@@ -109,13 +110,18 @@ func (n *Notifier) run() {
 // patience is how long a call to the server may hold up the ones behind it.
 const patience = 5 * time.Second
 
+// onScreen is how long a notification is taken to be visible. Plasma changes
+// one that has left the screen in its history alone, where nobody sees the news.
+const onScreen = 5 * time.Second
+
 func (n *Notifier) show(about topic, e runtime.Event, old shown) {
 	ctx, cancel := context.WithTimeout(n.conn.Context(), patience)
 	defer cancel()
+	replaces := e.Kind != runtime.ApprovalResolved && time.Since(old.since) < onScreen
+	if old.id != 0 && !replaces {
+		n.conn.Object(old.server, object).CallWithContext(ctx, service+".CloseNotification", dbus.FlagNoReplyExpected, old.id)
+	}
 	if e.Kind == runtime.ApprovalResolved {
-		if old.id != 0 {
-			n.conn.Object(old.server, object).CallWithContext(ctx, service+".CloseNotification", dbus.FlagNoReplyExpected, old.id)
-		}
 		return
 	}
 	// This call, which can time out, also finds a hung server before
@@ -127,7 +133,7 @@ func (n *Notifier) show(about topic, e runtime.Event, old shown) {
 		return
 	}
 	note := compose(e, capabilities)
-	if old.server == server {
+	if replaces && old.server == server {
 		note.ReplacesID = old.id
 	}
 	sent := make(chan uint32, 1)
@@ -139,7 +145,7 @@ func (n *Notifier) show(about topic, e runtime.Event, old shown) {
 	case id := <-sent:
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.shown[about] = shown{id, server}
+		n.shown[about] = shown{id, server, time.Now()}
 	case <-ctx.Done():
 	}
 }

@@ -55,8 +55,8 @@ func install(t *testing.T, checkout, home string) {
 }
 
 const (
-	inPanel   = `var panel = new Panel; panel.location = "bottom"; panel.height = 44; panel.floating = false; panel.addWidget("org.ollie.widget");`
-	onDesktop = `desktops()[0].addWidget("org.ollie.widget", 40, 40, 420, 640);`
+	inPanel   = `var panel = new Panel; panel.location = "bottom"; panel.height = 44; panel.floating = false; var widget = panel.addWidget("org.ollie.widget");`
+	onDesktop = `desktops()[0].addWidget("org.ollie.widget", 40, 40, 800, 640);`
 )
 
 // qmlTrouble is a warning from the widget's own files.

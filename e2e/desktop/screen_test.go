@@ -54,6 +54,7 @@ func newRegistry(r *rig.Rig) *registry {
 
 // The bits of an object's state.
 const (
+	enabled = 1 << 8
 	focused = 1 << 12
 	showing = 1 << 25
 )
@@ -98,7 +99,7 @@ func (p *plasma) await(what, name string, states uint32) (at box) {
 
 func (p *plasma) see(name string) box {
 	p.t.Helper()
-	return p.await("the screen shows ", name, 0)
+	return p.await("the screen shows ", name, enabled)
 }
 
 func (p *plasma) focusIsOn(name string) {
@@ -122,4 +123,30 @@ func (p *plasma) until(what string, holds func() bool) {
 			p.t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// timed logs how long a step took, and the longest that the shell's main thread
+// kept a caller waiting meanwhile.
+func (p *plasma) timed(what string, step func()) {
+	p.t.Helper()
+	p.apps.mu.Lock()
+	root := p.apps.roots[len(p.apps.roots)-1]
+	p.apps.mu.Unlock()
+	ctx, stop := context.WithCancel(p.t.Context())
+	defer stop()
+	worst := make(chan time.Duration, 1)
+	go func() {
+		var longest time.Duration
+		for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			asked := time.Now()
+			p.Bus.Conn.Object(root.App, root.Path).CallWithContext(ctx, atspi+"Accessible.GetState", 0)
+			longest = max(longest, time.Since(asked))
+		}
+		worst <- longest
+	}()
+	began := time.Now()
+	step()
+	took := time.Since(began)
+	stop()
+	p.t.Logf("%s took %v; the shell's longest pause was %v", what, took.Round(time.Millisecond), (<-worst).Round(time.Millisecond))
 }

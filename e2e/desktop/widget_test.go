@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"ollie/dbusapi/client"
 	"ollie/e2e/rig"
@@ -186,27 +185,28 @@ func TestRestartAndLongChat(t *testing.T) {
 	for i := range chunks {
 		chunks[i] = strings.Repeat(section, 10<<20/len(section)/len(chunks)+1)
 	}
-	began := time.Now()
-	p.send("write a lot", rig.Say(append(chunks, "The end.")...))
-	at := p.see("The end.")
-	t.Logf("10 MB streamed and shown in %v", time.Since(began))
+	var at box
+	p.timed("streaming 10 MB", func() {
+		p.send("write a lot", rig.Say(append(chunks, "```\n```\nThe end.")...))
+		at = p.see("The end.")
+	})
 	if prompt := p.see("Prompt"); at.Y > prompt.Y || at.Y < prompt.Y-100 {
 		t.Errorf("the chat's end is at %v, which is not just above the prompt at %v", at, prompt)
 	}
 	s.Await("idle")
 	s.Do("ClearContext")
-	began = time.Now()
-	p.send("and now?", rig.Say("Still here."))
-	p.see("Still here.")
-	t.Logf("the next turn typed, answered and shown in %v", time.Since(began))
+	p.timed("the next turn", func() {
+		p.send("and now?", rig.Say("Still here."))
+		p.see("Still here.")
+	})
 
 	p.Session("name", "other")
 	p.click("other")
 	p.see("What shall we work on?")
-	began = time.Now()
-	p.click("long")
-	p.see("Still here.")
-	t.Logf("the 10 MB chat opened in %v", time.Since(began))
+	p.timed("opening the chat", func() {
+		p.click("long")
+		p.see("Still here.")
+	})
 }
 
 func TestKRunnerAndNotifications(t *testing.T) {
@@ -233,18 +233,33 @@ func TestKRunnerAndNotifications(t *testing.T) {
 	p.see("ollie: Talk to your AI agents")
 }
 
-func TestOnTheDesktop(t *testing.T) {
-	p := prepare(t, "forky")
-	p.Session("name", "first").Ask("hello", rig.Say("From the first."))
-	p.Session("name", "second").Ask("hello", rig.Say("From the second."))
-	p.login("BreezeLight", onDesktop)
-	p.see("From the second.")
-	p.click("All Sessions")
-	p.click("first")
-	p.see("From the first.")
-	p.send("again", rig.Say("Once more."))
-	p.see("Once more.")
-	p.shoot("desktop", box{0, 0, 520, 740})
+func TestPlaces(t *testing.T) {
+	for name, layout := range map[string]string{"desktop": onDesktop, "narrow": inPanel + `widget.writeConfig("popupWidth", 400); widget.writeConfig("popupHeight", 560);`} {
+		t.Run(name, func(t *testing.T) {
+			p := prepare(t, "forky")
+			p.Session("name", "first").Ask("hello", rig.Say("From the first."))
+			p.Session("name", "second").Ask("hello", rig.Say("From the second."))
+			if p.login("BreezeLight", layout); name == "narrow" {
+				p.open()
+				p.see("From the second.")
+				p.click("All Sessions")
+			}
+			p.click("first")
+			p.see("From the first.")
+			long := strings.Repeat("echo many rows\n", 500) + "exit"
+			p.send("again", rig.Say("```sh\n"+long+"\n```\n\n## Then\n\n> a quote\n\n| a | b |\n|---|---|\n| `Vec<T>` | 2 |\n"))
+			p.see("## Then*")
+			p.shoot(name, box{0, 0, 900, 800})
+			p.until("the code's start is on the screen", func() bool {
+				p.press("Prior", "Prior", "Prior")
+				_, found := p.find("hello", 0)
+				return found
+			})
+			p.press("Prior", "Prior")
+			p.click("Copy Code")
+			p.Until("all of the code is copied", func() bool { return p.clipboard() == long })
+		})
+	}
 }
 
 // The scene of docs/widget.png.
@@ -252,7 +267,7 @@ func TestScreenshot(t *testing.T) {
 	for _, scheme := range []string{"BreezeLight", "BreezeDark"} {
 		t.Run(scheme, func(t *testing.T) {
 			p := prepare(t, "forky")
-			p.Model.Window = 16_000
+			p.Model.Window = 4000
 			p.Config("config.yaml", "backends: {openai: {models: {small: {input: 3, output: 15}}}}\n")
 			p.Write("client.go", "package fetch\n\n// retry waits a fixed second.\n")
 			p.Write(p.Home+"/blog/index.md", "")

@@ -7,7 +7,7 @@ TestCase {
     function rowsOf(pieces) {
         const builder = new Rows.Builder();
         pieces.forEach(piece => builder.add(0, "assistant", piece));
-        return builder.rows.map(row => [row.kind, row.title, row.body]);
+        return [].concat(...builder.rows.map(row => Rows.split(row.body, row.fence).blocks)).map(b => [b.code ? "code" : "prose", b.language, Rows.codeOf(b)]);
     }
 
     function test_fences_data() {
@@ -31,7 +31,7 @@ TestCase {
             for (const text of [body, "```\n" + body + "```\n"]) {
                 const rows = rowsOf(text.match(/[^]{1,700}/g));
                 compare(rows.map(row => row[2]).join(""), body);
-                verify(rows.every(row => row[2].length <= Rows.blockSize && !/[\ud800-\udbff]$/.test(row[2])));
+                verify(rows.every(row => row[2].length <= Rows.rowSize && !/[\ud800-\udbff]$/.test(row[2])));
             }
         }
     }

@@ -10,12 +10,21 @@ Card {
 
     required property var approval
     required property int others
+    readonly property string question: approval?.id ?? ""
+    // A click that was meant for what stood here before must not answer a new question.
+    readonly property bool answerable: question !== "" && !fresh.running
 
     signal answered(answer: string)
 
     tint: Kirigami.Theme.neutralTextColor
     strength: 0.12
     border.color: Qt.alpha(tint, 0.7)
+    onQuestionChanged: fresh.restart()
+
+    Timer {
+        id: fresh
+        interval: 600
+    }
 
     RowLayout {
         Kirigami.Icon {
@@ -58,6 +67,7 @@ Card {
         maximumLineCount: 3
     }
     Flow {
+        enabled: card.answerable
         Layout.fillWidth: true
         spacing: Kirigami.Units.smallSpacing
 

@@ -18,6 +18,12 @@ QtObject {
     property int built // how many of the builder's rows the list has
     property int reads // 0, 1 under way, or 2 with another due after it
     property bool readingEarlier
+    property var postponed: [] // functions, for after the next frame
+
+    readonly property Timer breather: Timer {
+        interval: 1
+        onTriggered: chat.postponed.splice(0).forEach(resume => resume())
+    }
 
     readonly property Connections updates: Connections {
         target: chat.daemon
@@ -35,6 +41,7 @@ QtObject {
     function reset(): void {
         builder = new Rows.Builder();
         rows.clear();
+        postponed = [];
         loaded = readingEarlier = false;
         first = built = reads = 0;
         cursor = -1;
@@ -75,24 +82,41 @@ QtObject {
     }
 
     function readOn(): void {
+        const from = cursor;
         reads = 1;
-        ask("GetEntries", "xi", [cursor, 500], (entries, next) => {
+        ask("GetEntries", "xi", [from, 500], (entries, next) => digest(builder, entries.slice(), () => {
+            const behind = entries.length === 500 || next - from > 1000000; // this page will scroll by unseen
             cursor = next;
-            entries.forEach(([index, kind, , text]) => builder.add(index, kind, text));
-            show();
+            if (!behind)
+                show();
             if (entries.length > 0 || reads > 1) {
                 readOn();
             } else {
                 reads = 0;
                 loaded = true;
             }
-        });
+        }));
+    }
+
+    // Moves entries into a builder a little at a time, so that megabytes do not freeze the shell.
+    function digest(into: var, entries: var, done: var): void {
+        for (const until = Date.now() + 15; entries.length > 0;) {
+            if (Date.now() > until) {
+                postponed.push(() => digest(into, entries, done));
+                breather.restart();
+                return;
+            }
+            const [index, kind, , text, at = 0] = entries.shift();
+            const end = kind === "assistant" ? at + 50000 : text.length;
+            into.add(index, kind, text.slice(at, end));
+            if (end < text.length)
+                entries.unshift([index, kind, 0, text, end]);
+        }
+        done();
     }
 
     function show(): void {
         const all = builder.rows;
-        for (; built > all.length; built--)
-            rows.remove(0);
         for (let i = builder.changed; i < built; i++)
             rows.set(built - 1 - i, Object.assign(all[i], { unfolded: rows.get(built - 1 - i).unfolded }));
         if (built < all.length)
@@ -107,23 +131,27 @@ QtObject {
         const page = new Rows.Builder(), from = Math.max(first - pageSize, 0);
         const readFrom = at => ask("GetEntries", "xi", [at, first - Math.max(page.index, from) + 1], (entries, next) => {
             // The page's last call may have its result in the entry after the page.
-            entries.filter(([index, kind]) => index < first || kind === "result" || kind === "failure").forEach(([index, kind, , text]) => page.add(index, kind, text));
-            if (entries.length > 0 && entries[entries.length - 1][0] < first) {
-                readFrom(next);
-                return;
-            }
-            rows.append(page.rows.reverse());
-            first = from;
-            readingEarlier = false;
+            digest(page, entries.filter(([index, kind]) => index < first || kind === "result" || kind === "failure"), () => {
+                if (entries.length > 0 && entries[entries.length - 1][0] < first) {
+                    readFrom(next);
+                    return;
+                }
+                rows.append(page.rows.reverse());
+                first = from;
+                readingEarlier = false;
+            });
         });
         ask("Locate", "x", [from], readFrom);
     }
 
-    // The whole code block that starts at a row.
-    function code(row: int): string {
-        let text = rows.get(row).body;
-        while (--row >= 0 && rows.get(row).continued)
-            text += rows.get(row).body;
+    // The whole of a row's nth block of code, which may go on in later rows.
+    function code(row: int, nth: int): string {
+        let text = "";
+        for (let goesOn = true; goesOn; nth = 0) {
+            const blocks = Rows.split(rows.get(row).body, rows.get(row).fence).blocks;
+            text += Rows.codeOf(blocks[nth]);
+            goesOn = nth === blocks.length - 1 && --row >= 0 && rows.get(row).fence !== "";
+        }
         return text.replace(/\n$/, "");
     }
 }

@@ -18,7 +18,7 @@ ColumnLayout {
     }
 
     function answer(word: string): void {
-        if (session.approvals.length > 0)
+        if (card.answerable)
             session.daemon.typed("Answer", "ss", [session.approvals[0].id, word], () => session.daemon.refresh(), null);
         focusPrompt();
     }
@@ -32,6 +32,7 @@ ColumnLayout {
         session: page.session
     }
     ApprovalCard {
+        id: card
         Layout.fillWidth: true
         Layout.margins: Kirigami.Units.largeSpacing
         Layout.topMargin: 0

@@ -14,11 +14,11 @@ Item {
     required property string body
     required property string result
     required property string outcome
-    required property bool continued
+    required property string fence
     required property bool unfolded
 
     signal toggled
-    signal copyRequested
+    signal copyRequested(block: int)
 
     // A call's arguments by name, or nothing if the model's JSON was cut.
     readonly property var args: {
@@ -34,9 +34,9 @@ Item {
     Loader {
         id: loader
         x: Kirigami.Units.largeSpacing
-        y: row.continued ? 0 : row.kind === "call" || row.kind === "reasoning" ? Kirigami.Units.smallSpacing / 2 : Kirigami.Units.largeSpacing
+        y: row.fence ? 0 : row.kind === "call" || row.kind === "reasoning" ? Kirigami.Units.smallSpacing / 2 : Kirigami.Units.largeSpacing
         width: row.width - 2 * x
-        sourceComponent: ({ user: prompt, prose, code, call, reasoning, error })[row.kind] ?? notice
+        sourceComponent: ({ user: prompt, assistant: answer, call, reasoning, error })[row.kind] ?? notice
     }
 
     Component {
@@ -48,16 +48,11 @@ Item {
         }
     }
     Component {
-        id: prose
-        Markdown { source: row.body }
-    }
-    Component {
-        id: code
-        CodeBlock {
+        id: answer
+        Answer {
             source: row.body
-            language: row.title
-            continued: row.continued
-            onCopyRequested: row.copyRequested()
+            fence: row.fence
+            onCopyRequested: block => row.copyRequested(block)
         }
     }
     Component {

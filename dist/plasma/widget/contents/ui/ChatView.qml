@@ -13,6 +13,7 @@ Item {
     required property Session session
     readonly property Chat chat: Chat { session: view.session }
     property bool following: true
+    property bool overflows // not a binding: the scroll bar's width changes the rows' height
 
     function scroll(pages: real): void {
         const top = list.originY, bottom = top + list.contentHeight - list.height;
@@ -24,6 +25,10 @@ Item {
     function toEnd(): void {
         following = true;
         list.positionViewAtBeginning();
+    }
+
+    function measure(): void {
+        overflows = list.contentHeight > list.height;
     }
 
     function keepUp(): void {
@@ -44,6 +49,7 @@ Item {
     PC.ScrollView {
         anchors.fill: parent
         PC.ScrollBar.horizontal.policy: PC.ScrollBar.AlwaysOff
+        PC.ScrollBar.vertical.policy: view.overflows ? PC.ScrollBar.AlwaysOn : PC.ScrollBar.AlwaysOff
         contentWidth: availableWidth
 
         ListView {
@@ -59,9 +65,11 @@ Item {
                 required property int index
                 width: list.width
                 onToggled: view.chat.rows.setProperty(index, "unfolded", !unfolded)
-                onCopyRequested: clipboard.put(view.chat.code(index))
+                onCopyRequested: block => clipboard.put(view.chat.code(index, block))
             }
             onContentYChanged: view.following = atYEnd || contentY + height > originY + contentHeight - Kirigami.Units.gridUnit
+            onContentHeightChanged: Qt.callLater(view.measure)
+            onHeightChanged: Qt.callLater(view.measure)
             onCountChanged: Qt.callLater(view.keepUp)
             onAtYBeginningChanged: Qt.callLater(view.keepUp)
         }
@@ -78,6 +86,7 @@ Item {
     PC.RoundButton {
         anchors { right: parent.right; bottom: parent.bottom; margins: Kirigami.Units.gridUnit * 1.5 }
         visible: !view.following
+        focusPolicy: Qt.TabFocus
         icon.name: "go-bottom"
         Accessible.name: i18nc("@action:button", "Go to the End")
         onClicked: view.toEnd()

@@ -39,7 +39,8 @@ Card {
         text: block.source.replace(/\n$/, "")
 
         Loader {
-            Component.onCompleted: if (block.language) setSource("Highlighter.qml", { target: code, language: block.language })
+            active: block.language !== ""
+            Component.onCompleted: setSource("Highlighter.qml", { target: code, language: Qt.binding(() => block.language) })
         }
     }
 }

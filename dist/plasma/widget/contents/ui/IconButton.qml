@@ -8,6 +8,7 @@ PC.ToolButton {
     property string key
 
     display: PC.AbstractButton.IconOnly
+    focusPolicy: Qt.TabFocus // a click leaves the keyboard in the prompt box
     Accessible.name: text
 
     PC.ToolTip {

@@ -95,6 +95,7 @@ RowLayout {
         key: "Ctrl+."
         icon.name: "media-playback-stop"
         onClicked: box.session.act("Interrupt", "", [], null)
+        onVisibleChanged: if (!visible && activeFocus) box.focusEditor()
     }
     IconButton {
         Layout.alignment: Qt.AlignBottom

@@ -4,41 +4,54 @@
 // small rows, so that the view lays out only what is on the screen, and a
 // streamed word changes only the last.
 
-const blockSize = 3000;
+const rowSize = 3000;
 
 /** @param {string} kind @param {string} body */
 function row(kind, body) {
-    return { kind, body, title: "", result: "", outcome: "", continued: false, unfolded: false };
+    return { kind, body, title: "", fence: "", result: "", outcome: "", unfolded: false };
 }
 
+const fenceLine = /^( *)(`{3,}|~{3,})([^`\n]*)(\n|$)/gm;
+
 /**
- * Cuts one block off the front of Markdown: prose, or a piece of a fenced code block.
+ * Splits Markdown into prose and fenced code.
  * @param {string} text
- * @param {?{mark: string, indent: number, language: string, begun: boolean}} fence the one that text starts inside
- * @returns the block (null if it is blank), the length used, and the fence that the rest starts inside
+ * @param {string} fence the opening line of the code block that text starts inside, if any
+ * @returns the blocks, and the fence that is open after them
  */
-function cut(text, fence) {
-    let head = text.slice(0, blockSize);
-    if (text.length > blockSize) {
-        const after = mark => head.lastIndexOf(mark) + 1;
-        head = head.slice(0, (fence ? 0 : after("\n\n")) || after("\n") || after(" ") || blockSize - /[\ud800-\udbff]$/.test(head));
-    }
-    if (fence) {
-        const end = new RegExp(`^ {0,${fence.indent + 3}}${fence.mark}${fence.mark[0]}*[ \\t\\r]*$\\n?`, "m").exec(head);
-        const source = (end ? head.slice(0, end.index) : head).replace(new RegExp(`^ {0,${fence.indent}}`, "gm"), "");
-        return {
-            block: source || !fence.begun ? Object.assign(row("code", source), { title: fence.language, continued: fence.begun }) : null,
-            used: end ? end.index + end[0].length : head.length,
-            fence: end ? null : Object.assign({}, fence, { begun: true }),
-        };
-    }
-    const start = /^( *)(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\n]*\n/m.exec(head);
-    const prose = start ? head.slice(0, start.index) : head;
-    return {
-        block: prose.trim() ? row("prose", prose) : null,
-        used: start ? start.index + start[0].length : head.length,
-        fence: start ? { indent: start[1].length, mark: start[2], language: start[3], begun: false } : null,
+function split(text, fence) {
+    const blocks = [];
+    fenceLine.lastIndex = 0;
+    let open = fence ? fenceLine.exec(fence) : null, continued = open !== null, at = 0;
+    const finish = end => {
+        const source = text.slice(at, end);
+        if (open)
+            blocks.push({ code: true, source, indent: open[1].length, language: open[3].trim().split(" ")[0], continued });
+        else if (source.trim())
+            blocks.push({ code: false, source, indent: 0, language: "", continued });
     };
+    fenceLine.lastIndex = 0;
+    for (let line; (line = fenceLine.exec(text));) {
+        if (open && !(line[2].startsWith(open[2]) && line[3].trim() === "" && line[1].length <= open[1].length + 3))
+            continue;
+        finish(line.index);
+        open = open ? null : line;
+        continued = false;
+        at = fenceLine.lastIndex;
+    }
+    finish(text.length);
+    return { blocks, fence: open ? open[0] : "" };
+}
+
+/** A code block's text, without the indent of the list that it stands in. @param {{source: string, indent: number}} block */
+function codeOf(block) {
+    return block.indent > 0 ? block.source.replace(new RegExp(`^ {0,${block.indent}}`, "gm"), "") : block.source;
+}
+
+/** How much of an overlong text goes in one row: up to a paragraph, a line or a word. @param {string} head */
+function cut(head) {
+    const after = mark => head.lastIndexOf(mark) + 1;
+    return after("\n\n") || after("\n") || after(" ") || head.length - /[\ud800-\udbff]$/.test(head);
 }
 
 /** The rows of a run of entries, oldest first. */
@@ -47,7 +60,6 @@ function Builder() {
     this.changed = 0; // the first row that differs from what the view has
     this.index = -1; // of the last entry
     this.call = -1; // the row that waits for a result
-    this.tail = null; // the end of an answer, which more text may still cut differently
 }
 
 /** @param {number} index @param {string} kind @param {string} text */
@@ -56,9 +68,10 @@ Builder.prototype.add = function (index, kind, text) {
     let changed = rows.length;
     this.index = index;
     if (kind === "assistant") {
-        if (!more)
-            this.tail = { text: "", fence: null, row: rows.length };
-        changed = this.tail.row;
+        if (more)
+            changed--;
+        else
+            rows.push(row(kind, ""));
         this.extend(text);
     } else if (more) {
         rows[--changed].body += text;
@@ -78,18 +91,13 @@ Builder.prototype.add = function (index, kind, text) {
 
 /** @param {string} text */
 Builder.prototype.extend = function (text) {
-    const all = this.tail.text + text, lastLine = all.lastIndexOf("\n") + 1;
-    let fence = this.tail.fence, settled = { at: 0, fence, row: this.tail.row };
-    this.rows.length = settled.row;
-    for (let at = 0; at < all.length;) {
-        // An unfinished line may yet turn out to be a fence, or not to be one.
-        if (at < lastLine || at > lastLine + blockSize)
-            settled = { at, fence, row: this.rows.length };
-        const piece = cut(all.slice(at, at + blockSize + 1), fence);
-        if (piece.block)
-            this.rows.push(piece.block);
-        at += piece.used;
-        fence = piece.fence;
+    let last = this.rows[this.rows.length - 1], at = 0;
+    const all = last.body + text;
+    while (all.length - at > rowSize) {
+        last.body = all.substr(at, cut(all.substr(at, rowSize)));
+        at += last.body.length;
+        last = Object.assign(row("assistant", ""), { fence: split(last.body, last.fence).fence });
+        this.rows.push(last);
     }
-    this.tail = { text: all.slice(settled.at), fence: settled.fence, row: settled.row };
+    last.body = all.slice(at);
 };
