@@ -45,7 +45,7 @@ func (k krunner) Match(query string) (matches []match, _ error) {
 	name, rank := strings.TrimSpace(query), int32(50)
 	if word, question, _ := strings.Cut(name, " "); strings.EqualFold(word, "ollie") {
 		if name, rank = strings.TrimSpace(question), 100; name != "" {
-			add("ask:"+name, "Ask ollie: "+text.Excerpt(name, 200), "The answer comes as a notification", rank, 0.9)
+			add("ask:"+name, "Ask ollie: "+text.Excerpt(name, 200), "In a new session", rank, 0.9)
 		}
 	} else if name == "" {
 		return nil, nil

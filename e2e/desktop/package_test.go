@@ -45,9 +45,10 @@ func firstTurn(r *rig.Rig, shell ...string) {
 			delete(r.Env, name)
 		}
 	}
-	r.Model.Script(rig.Say("ok"), rig.Use("shell", "command", "echo made >file"), rig.Say("It is made."))
+	r.Model.Script(rig.Say("ok"), rig.Use("shell", "command", "echo made >file && echo it ran"), rig.Say("It is made."))
 	result := r.Run("", shell[0], append(shell[1:], "-ec", "echo "+rig.Key+" | ollie setup -b openai -m small --url "+r.Model.URL+"; ollie ask make a file")...)
 	rig.Has(r.TB, result.Out+result.Err, "small on openai answers", "It is made.")
+	rig.Has(r.TB, r.Model.Last().Last().Content, "it ran")
 	rig.Equal(r.TB, r.Read("file"), "made\n")
 }
 
@@ -92,6 +93,7 @@ func TestPackages(t *testing.T) {
 	asRoot(t, "cp", built("*.deb"), debian+"/ollie.deb")
 	asRoot(t, "env", "DEBIAN_FRONTEND=noninteractive", "chroot", debian, "apt-get", "install", "-y", "--no-install-recommends", "/ollie.deb")
 	r.Env["PATH"] = "/usr/bin"
-	firstTurn(r, "bwrap", "--ro-bind", debian, "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", r.Root, r.Root,
-		"--ro-bind", "/etc/passwd", "/etc/passwd", "--unshare-pid", "--die-with-parent", "dbus-run-session", "--", "sh")
+	// Under the partly covered /proc of --proc, ollie's own sandbox could not mount one.
+	firstTurn(r, "bwrap", "--ro-bind", debian, "/", "--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp", "--bind", r.Root, r.Root,
+		"--ro-bind", "/etc/passwd", "/etc/passwd", "--die-with-parent", "dbus-run-session", "--", "sh")
 }

@@ -113,6 +113,7 @@ Item {
         id: notice
         Selectable {
             fixed: row.body.includes("\n") // a command's table
+            font.pointSize: Kirigami.Theme.smallFont.pointSize
             opacity: 0.7
             horizontalAlignment: fixed ? TextEdit.AlignLeft : TextEdit.AlignHCenter
             text: Safe.clipped(row.body)

@@ -37,6 +37,7 @@ PC.ItemDelegate {
         }
         PlainLabel {
             Layout.fillWidth: true
+            Layout.leftMargin: Kirigami.Units.smallSpacing
             text: fold.summary.slice(0, 200).replace(/\s+/g, " ")
             opacity: 0.6
         }
