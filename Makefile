@@ -19,6 +19,7 @@ SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':
 build:
 	@$(NEED) go
 	@CGO_ENABLED=0 go build -ldflags='-s -w' -o $(BUILD)/bin/ ./cmd/...
+	@$(MAKE) -s $(BUILD)/man/ollie.1
 
 include $(wildcard dist/make/*.mk)
 

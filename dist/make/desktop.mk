@@ -39,9 +39,10 @@ test-desktop: build test-qml
 	@$(NEED) dbus-daemon git Xvfb xdotool xclip openbox import rpm
 	OLLIE_TEST_BIN=$(BUILD)/bin OLLIE_TEST_ROOTS="$(ROOTS)" go test -tags=desktop -count=1 -parallel=2 -timeout=30m $(TESTFLAGS) ./e2e/desktop
 
+# dbus-broker activates services only through systemd, which the rig does not run.
 test-broker: build
 	@$(NEED) $(TEST_NEEDS) dbus-broker
-	OLLIE_TEST_BIN=$(BUILD)/bin OLLIE_TEST_BUS=dbus-broker go test -count=1 -parallel=6 $(TESTFLAGS) ./e2e
+	OLLIE_TEST_BIN=$(BUILD)/bin OLLIE_TEST_BUS=dbus-broker go test -count=1 -parallel=6 -skip='^TestActivation$$' $(TESTFLAGS) ./e2e
 
 messages:
 	@$(NEED) xgettext
