@@ -120,7 +120,7 @@ func TestRoots(t *testing.T) {
 	Has(t, r.Model.Last().System, "Working directory: /w/x", "/ per_session read_write limit=-1\n/book book read_only limit=-1\n/deep/free free read_write")
 	r.Crash()
 	Equal(t, s.Shell("cp /w/x/note copy; mv copy /deep/free/; cat /deep/free/copy; ls"), "kept\nnote\n")
-	Has(t, s.Shell("mv /deep/free /x; mv /deep /x; rmdir /book; rm /bin; touch /usr/x"), "busy", "busy", "busy", "directory", "Read-only")
+	Has(t, s.Shell("mv /deep/free /deep/x; mv /deep /x; rmdir /book; rm /bin; touch /usr/x"), "busy", "busy", "busy", "directory", "Read-only")
 	Has(t, s.Tool("file_write", "path", "/book/page", "content", ""), "/book/page is in the volume book, mounted read-only at /book", "fs_info")
 	Equal(t, s.Tool("fs_info"), s.Shell("cat /.ollie/fs_info"))
 	Has(t, s.Tool("shell", "command", "true", "elevate", "full"), "only in its mounts")
