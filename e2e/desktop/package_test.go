@@ -29,12 +29,12 @@ func run(t *testing.T, argv ...string) string {
 	return string(out)
 }
 
-func asRoot(t *testing.T, argv ...string) string {
+func asRoot(t *testing.T, argv ...string) {
 	t.Helper()
 	if os.Getuid() != 0 {
 		argv = append([]string{"sudo"}, argv...)
 	}
-	return run(t, argv...)
+	run(t, argv...)
 }
 
 // firstTurn sets ollie up as its manual says, and has it run a command. The

@@ -130,6 +130,28 @@ func TestKeyboardAlone(t *testing.T) {
 	rig.Equal(t, p.Model.Last().Last().Content, "a draft, finished")
 }
 
+func TestPickers(t *testing.T) {
+	p := prepare(t, "forky")
+	p.Write("my 100% blog/index.md", "")
+	p.login("BreezeLight", inPanel)
+	p.open()
+	p.click("New Session…")
+	p.click("Choose a Folder…")
+	p.until("the dialog has the keyboard", func() bool {
+		return strings.HasPrefix(p.Run("", "xdotool", "getwindowfocus", "getwindowname").Out, "Choose the Agent's Folder")
+	})
+	p.see("Choose the Agent's Folder*")
+	p.write("my 100% blog\n")
+	p.gone("Choose the Agent's Folder*")
+	p.click("Backend")
+	p.click("ollama")
+	p.click("Agent")
+	p.click("explorer")
+	p.click("Create")
+	p.see("What shall we work on?")
+	rig.Has(t, p.Existing("my 100% blog").Get("GetConfig"), "backend=ollama", "agent=explorer", "cwd="+p.Work+"/my 100% blog\n")
+}
+
 func TestModelTextLoadsNothing(t *testing.T) {
 	var fetched atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Add(1) }))
@@ -287,7 +309,7 @@ func TestScreenshot(t *testing.T) {
 			p.see("Plan: 2 of 3 done")
 			p.see("Copy Code")
 			p.see("$0.*")
-			p.shoot(scheme, popup)
+			p.shoot(scheme, box{0, 130, 824, 670})
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -24,8 +25,8 @@ func (r *Rig) startBroker(config string) {
 	journal, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: r.Root + "/journal"})
 	Must(r.TB, err)
 	r.TB.Cleanup(func() { journal.Close() })
-	Must(r.TB, os.Chmod(r.Root+"/journal", 0o666)) // for r.User
-	go io.Copy(io.Discard, journal)                //nolint:errcheck // it ends with the socket
+	Must(r.TB, errors.Join(os.Chmod(socket, 0o666), os.Chmod(r.Root+"/journal", 0o666))) // for r.User
+	go io.Copy(io.Discard, journal)                                                      //nolint:errcheck // it ends with the socket
 
 	launcher, err := exec.LookPath("dbus-broker-launch")
 	Must(r.TB, err)

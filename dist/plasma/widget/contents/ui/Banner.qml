@@ -31,7 +31,7 @@ Card {
     }
 
     visible: message !== ""
-    radius: 0
+    border.color: Qt.alpha(tint, 0.7)
     tint: verb ? Kirigami.Theme.neutralTextColor : Kirigami.Theme.negativeTextColor
     strength: 0.18
     Keys.onEscapePressed: close()

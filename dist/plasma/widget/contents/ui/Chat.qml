@@ -12,6 +12,7 @@ QtObject {
 
     readonly property ListModel rows: ListModel {}
     property bool loaded
+    property real created // when the session was, which tells it from a later one of the same name
     property real first // the index of the earliest entry that was read
     property real cursor: -1
     property var builder: new Rows.Builder()
@@ -35,6 +36,12 @@ QtObject {
     readonly property Connections choice: Connections {
         target: chat.session
         function onNameChanged(): void { chat.reset(); }
+        function onInfoChanged(): void {
+            const now = chat.session.info?.created ?? chat.created;
+            if (chat.created !== 0 && chat.created !== now)
+                chat.reset();
+            chat.created = now;
+        }
         function onLiveChanged(): void { Qt.callLater(chat.read); }
     }
 
@@ -43,7 +50,7 @@ QtObject {
         rows.clear();
         postponed = [];
         loaded = readingEarlier = false;
-        first = built = reads = 0;
+        first = built = reads = created = 0;
         cursor = -1;
         Qt.callLater(read);
     }
@@ -56,7 +63,7 @@ QtObject {
                 return;
             reads = 0;
             readingEarlier = false;
-            // The session may be gone, or be a new one of the same name.
+            // The cursor may be past the end, or the session gone.
             if (message.startsWith("invalid"))
                 reset();
             else if (daemon.running && !message.includes("not found"))
@@ -70,6 +77,7 @@ QtObject {
         reads = Math.min(reads + 1, 2);
         if (reads > 1)
             return;
+        created = session.info?.created ?? 0;
         if (cursor >= 0) {
             readOn();
             return;

@@ -57,7 +57,7 @@ Bus {
                 refresh();
         };
         typed("List", "", [], rows => typed("ListApprovals", "", [], asked => {
-            take(rows.map(([id, state, cwd, backend, model, agent, parent]) => ({ id, state, cwd, backend, model, agent, parent })));
+            take(rows.map(([id, state, cwd, backend, model, agent, parent, created]) => ({ id, state, cwd, backend, model, agent, parent, created })));
             const now = asked.map(([id, session, , summary, command, reason, lasting]) => ({ id, session, summary, command, reason, lasting }));
             if (JSON.stringify(now) !== JSON.stringify(approvals))
                 approvals = now;

@@ -115,6 +115,7 @@ PlasmaExtras.Representation {
         Banner {
             id: banner
             Layout.fillWidth: true
+            Layout.margins: Kirigami.Units.smallSpacing
             onClosed: view.settle()
         }
         RowLayout {

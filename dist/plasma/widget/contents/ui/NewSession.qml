@@ -119,7 +119,7 @@ Item {
             }
         }
         Item {}
-        Hint { text: i18n("The agent can change the files in this folder.") }
+        Hint { text: i18n("Most agents can change the files in this folder.") }
 
         Caption { text: i18nc("@label:textbox", "Name:") }
         PC.TextField {
