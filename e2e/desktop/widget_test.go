@@ -85,6 +85,8 @@ func TestConversation(t *testing.T) {
 			p.click("Dismiss Process")
 			p.gone("Dismiss Process")
 
+			p.click("Compact the Context")
+			s.AwaitChat("compacted")
 			p.click("Clear the Context…")
 			p.click("Clear")
 			s.AwaitChat("cleared")
@@ -137,11 +139,9 @@ func TestPickers(t *testing.T) {
 	p.open()
 	p.click("New Session…")
 	p.click("Choose a Folder…")
-	p.until("the dialog has the keyboard", func() bool {
-		return strings.HasPrefix(p.Run("", "xdotool", "getwindowfocus", "getwindowname").Out, "Choose the Agent's Folder")
-	})
 	p.see("Choose the Agent's Folder*")
-	p.write("my 100% blog\n")
+	p.click("my 100% blog")
+	p.click("Open")
 	p.gone("Choose the Agent's Folder*")
 	p.click("Backend")
 	p.click("ollama")
