@@ -76,6 +76,7 @@ func TestBadProfiles(t *testing.T) {
 		`{"sandbox": {"write": ["build"]}}`:     "sandbox.write: \"build\" must be an absolute path",
 		`{"autoLoad": ["file_raed"]}`:           `autoLoad: unknown tool "file_raed"; did you mean "file_read"?`,
 		`{"prompt": ["absent.md"]}`:             "prompts/absent.md: no such file or directory; create the file",
+		`{"sandbox": {"readonly": true}}`:       `unknown field "readonly" in sandbox; did you mean "readOnly"?`,
 		`{"temperature": 7}`:                    "temperature must be from 0 to 2",
 		`{"backend": "nope"}`:                   `backend: "nope" is not one of`,
 		`[]`:                                    "the file must be a set of",

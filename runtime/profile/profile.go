@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,6 +106,10 @@ func Load(cfg *config.Config, name string, tools []string) (*Profile, error) {
 	return nil, fault.NotFound.Errorf("agent %.200q not found; the agents are %s", name, strings.Join(Names(cfg.Paths), ", "))
 }
 
+// confining matches an unknown field that was meant to confine the agent.
+// Passing over a misspelt readOnly, subPath or access would give it more than was meant.
+var confining = regexp.MustCompile(`" in (vfs|sandbox)`)
+
 // Parse reads a profile, and the prompts that it names. The file's name gives
 // the format, JSON or YAML, and starts every message.
 func Parse(cfg *config.Config, file string, data []byte, tools []string) (*Profile, error) {
@@ -114,8 +119,7 @@ func Parse(cfg *config.Config, file string, data []byte, tools []string) (*Profi
 		decode = config.DecodeJSON
 	}
 	unknown, err := decode(text.Saved(data), p)
-	// A misspelt subPath or access would mount more than was meant.
-	if i := slices.IndexFunc(unknown, func(u string) bool { return strings.Contains(u, `" in vfs`) }); i >= 0 {
+	if i := slices.IndexFunc(unknown, confining.MatchString); i >= 0 {
 		err = errors.New(unknown[i])
 	}
 	if err == nil {
