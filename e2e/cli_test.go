@@ -46,6 +46,19 @@ func TestAsk(t *testing.T) {
 	}
 }
 
+func TestCommandsWithNoChatPrintWarnings(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	r.Config("agents/typo.json", `{"hooks": {"pretool": "exit 2"}}`)
+	r.Config("skills/broken/SKILL.md", "---\ndescription: a: b\n---\n")
+	r.Write("x.sh", "echo ok")
+	for _, args := range []string{"ask hi", "new ok", "run-code x.sh"} {
+		result := r.Run("", "ollie", strings.Fields(args+" -a typo")...)
+		Equal(t, result, Result{Out: "ok\n", Err: result.Err})
+		Has(t, result.Err, "ollie: warning: ", `did you mean "preTool"?`, "ollie: warning: ", "broken/SKILL.md: line 2")
+	}
+}
+
 func TestManagingSessions(t *testing.T) {
 	t.Parallel()
 	r := New(t)

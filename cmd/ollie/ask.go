@@ -80,7 +80,7 @@ func (a *app) askOnce(ctx context.Context, bus *client.Client, flags *sessionFla
 	lasting := context.WithoutCancel(ctx)
 	if id == "" {
 		flags.quiet = true
-		if id, err = flags.create(ctx, bus, true); err != nil {
+		if id, err = flags.createUnseen(ctx, bus, true); err != nil {
 			return err
 		}
 		defer bus.Manager(lasting, "KillSession", id)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"ollie/dbusapi/client"
 	"ollie/runtime/config"
+	"ollie/runtime/text"
 )
 
 // sessionFlags describe a session to make.
@@ -55,6 +57,17 @@ func (f *sessionFlags) create(ctx context.Context, bus *client.Client, transient
 	}))
 }
 
+// createUnseen is create for a command that shows no chat. The warnings that the
+// chat starts with, about the profile and the skills, go to stderr.
+func (f *sessionFlags) createUnseen(ctx context.Context, bus *client.Client, transient bool) (string, error) {
+	id, err := f.create(ctx, bus, transient)
+	if err == nil {
+		// The session exists, so its id must reach the caller whatever comes of this.
+		_, _ = bus.Entries(ctx, id, 0, func(e client.Entry) { fmt.Fprintln(os.Stderr, "ollie:", text.Printable(strings.TrimSpace(e.Text))) })
+	}
+	return id, err
+}
+
 func (a *app) create() *cobra.Command {
 	cmd := &cobra.Command{Use: "new [NAME]", Short: "Make a session, and print its id", Args: cobra.MaximumNArgs(1), ValidArgsFunction: byPosition()}
 	flags := a.sessionFlags(cmd)
@@ -62,7 +75,7 @@ func (a *app) create() *cobra.Command {
 		if len(args) > 0 {
 			flags.name = args[0]
 		}
-		id, err := flags.create(ctx, bus, false)
+		id, err := flags.createUnseen(ctx, bus, false)
 		if err != nil {
 			return err
 		}

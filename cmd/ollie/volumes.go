@@ -106,7 +106,7 @@ func (a *app) runCode() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		id, err := flags.create(ctx, bus, true)
+		id, err := flags.createUnseen(ctx, bus, true)
 		if err != nil {
 			return err
 		}
