@@ -146,6 +146,22 @@ func TestSkills(t *testing.T) {
 	Has(t, s.Tool("skill", "name", "../x"), "the skills are: release")
 }
 
+func TestLinkedSkillsAndScripts(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	r.Write(r.Home+"/dotfiles/release/SKILL.md", "Read steps.txt.")
+	r.Write(r.Home+"/dotfiles/release/steps.txt", "tag it\n")
+	r.Write(r.Home+"/dotfiles/greet", "#!/bin/sh\necho hello\n")
+	r.Write(r.Home+"/.ssh/id_ed25519", "PRIVATE")
+	r.Sh("mkdir -p ~/.config/ollie; cd ~/.config/ollie; mkdir skills tools; " +
+		"ln -s ~/dotfiles/release ~/.ssh skills; ln -s ../../../dotfiles/greet ~/.ssh/id_ed25519 tools")
+	s := r.Agent(`{"autoLoad": ["shell", "greet"]}`)
+	Equal(t, s.Tool("greet"), "hello\n")
+	Equal(t, s.Shell("cat ~/.config/ollie/skills/release/steps.txt"), "tag it\n")
+	Has(t, s.Shell("touch ~/dotfiles/release/x"), "Read-only")
+	Lacks(t, s.Shell("cd ~/.config/ollie; cat skills/.ssh/id_ed25519 tools/id_ed25519"), "PRIVATE")
+}
+
 func TestMemoryIsKeptApart(t *testing.T) {
 	t.Parallel()
 	r := New(t)

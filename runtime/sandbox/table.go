@@ -136,6 +136,7 @@ func Plan(cfg *config.Config, spec Spec) (*Table, error) {
 	if home != cfg.Home && !t.showsHost(cfg.Home) {
 		t.add(Link, cfg.Home, home)
 	}
+	t.addLinked(cfg, home)
 	for _, path := range spec.Read {
 		t.expose(Readable, path)
 	}
