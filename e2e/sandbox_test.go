@@ -40,6 +40,8 @@ func TestSandboxShowsTheProjectAndLittleElse(t *testing.T) {
 		Has(t, s.Shell("echo x >> "+path), "Read-only file system")
 		Has(t, s.Tool("file_write", "path", path, "content", "x"), "read-only file system", "the sandbox")
 	}
+	Has(t, s.Tool("file_write", "path", "~/.bashrc", "content", "x"), "error: ", "was not written", "only a cache")
+	Has(t, s.Tool("file_write", "path", "/tmp/note", "content", "x"), "wrote 1 bytes")
 	Has(t, s.Shell("mv .git old"), "busy")
 	Equal(t, s.Shell("echo a > made; echo b > ~/cached; echo c > /tmp/scratch; tty; cat"), "not a tty\n")
 	Equal(t, r.Read("made"), "a\n")

@@ -143,6 +143,18 @@ func (b *Box) usable() bool {
 // Home is the home directory, as commands see it.
 func (b *Box) Home() string { return b.env["HOME"] }
 
+// CheckWrite refuses a path in the cache that stands in for the home directory.
+// A write there would succeed, and the user would never see the file.
+func (b *Box) CheckWrite(path string) error {
+	if b.table == nil {
+		return nil
+	}
+	if m := b.table.At(path); m.Kind == Private && m.Path != "/tmp" && project.Within(m.Path, b.Home()) {
+		return fmt.Errorf("%s was not written: the sandbox has only a cache in place of the user's home; write in %s or /tmp", path, b.Dir)
+	}
+	return nil
+}
+
 // Explain adds the sandbox's reason, if it had one, to an error about path.
 func (b *Box) Explain(path string, err error) error {
 	if err == nil || b.table == nil {

@@ -54,6 +54,9 @@ func onFiles[A pathArgs](name, description string, run func(context.Context, *vi
 		}
 		path := filepath.Clean(v.Path)
 		before := h.Stamp(path)
+		if err := box.CheckWrite(path); err != nil && name == "file_write" {
+			return "", err
+		}
 		v.Path, v.Stamp = path, before
 		if v.Args, err = json.Marshal(a); err == nil {
 			err = box.Do(ctx, v, &v)
