@@ -67,6 +67,19 @@ func TestEnvFilesStayDenied(t *testing.T) {
 	Lacks(t, r.Session().Shell("cat .env"), "PRIVATE")
 }
 
+func TestEnvFilesOutsideARepository(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	r.Write(".env", "PRIVATE")
+	r.Write("api/prod.env", "PRIVATE")
+	r.Write(".env.example", "template ")
+	r.Write("clone/.env", "tracked")
+	r.Sh("cd clone && " + gitInit + "git add .env")
+	s := r.Session()
+	Lacks(t, s.Shell("cat .env api/prod.env"), "PRIVATE")
+	Equal(t, s.Shell("cat .env.example clone/.env"), "template tracked")
+}
+
 func TestSandboxHasItsOwnLoopback(t *testing.T) {
 	t.Parallel()
 	r := New(t)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +29,8 @@ type guard struct {
 func isEnvFile(name string) bool {
 	return name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
 }
+
+var envTemplate = regexp.MustCompile(`\b(example|sample|template|dist)\b`)
 
 func (g guard) look() string {
 	if g.dirs == nil {
@@ -65,9 +68,9 @@ func identity(path string) string {
 // Stale reports whether the table must be planned again.
 func (t *Table) Stale() bool { return t.guard.look() != t.guard.found }
 
-// protect makes the project's repositories read-only and denies its ignored
-// .env files. The file named by record keeps the denied paths, so that a
-// command gains nothing by editing .gitignore.
+// protect makes the project's repositories read-only and denies the .env files
+// that are ignored or in no repository. The file named by record keeps the
+// denied paths, so that a command gains nothing by editing .gitignore.
 func (t *Table) protect(cfg *config.Config, spec Spec, proj project.Project, home, record string) error {
 	if spec.rooted() {
 		return nil
@@ -75,7 +78,7 @@ func (t *Table) protect(cfg *config.Config, spec Spec, proj project.Project, hom
 	recorded, _ := os.ReadFile(record)
 	denied := strings.FieldsFunc(string(recorded), func(r rune) bool { return r == 0 })
 	known := len(denied)
-	var repos []string
+	var repos, unignored []string
 	dirs := 0
 	visit := func(e project.Entry) error {
 		switch {
@@ -89,6 +92,8 @@ func (t *Table) protect(cfg *config.Config, spec Spec, proj project.Project, hom
 			if !slices.Contains(denied, e.Path) {
 				denied = append(denied, e.Path)
 			}
+		case proj.Common == "" && isEnvFile(e.Name()) && !envTemplate.MatchString(e.Name()):
+			unignored = append(unignored, e.Path)
 		}
 		return nil
 	}
@@ -97,6 +102,12 @@ func (t *Table) protect(cfg *config.Config, spec Spec, proj project.Project, hom
 	for _, root := range roots {
 		if err := proj.Walk(root, visit, filepath.Join(filepath.Dir(cfg.Paths.Config), "git", "ignore"), gitSetting(cfg, "core.excludesfile")); err != nil {
 			return err
+		}
+	}
+	for _, path := range unignored {
+		inRepo := slices.ContainsFunc(repos, func(git string) bool { return project.Within(path, filepath.Dir(git)) })
+		if !inRepo && !slices.Contains(denied, path) {
+			denied = append(denied, path)
 		}
 	}
 	if len(denied) > known {
