@@ -32,6 +32,8 @@ func (a *app) approve() *cobra.Command {
 			return exitError{exitUsage, "name the approval; `ollie approve` lists them"}
 		case *once || *session:
 			return bus.Sessions(ctx, "Answer", args[0], map[bool]string{true: "once", false: "session"}[*once]).Err
+		case len(args) > 0 && !interactive() && !a.json:
+			return exitError{exitUsage, "nothing was approved, since there is no terminal to ask on; add --once or --session"}
 		}
 		waiting, err := client.Value[[]client.Approval](bus.Sessions(ctx, "ListApprovals"))
 		if err != nil {
