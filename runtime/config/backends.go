@@ -105,6 +105,7 @@ func (b *Backend) resolve(name string) error {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return fmt.Errorf("its URL must look like https://host/v1")
 	}
+	u.Path = endpoint.ReplaceAllString(u.Path, "")
 	switch {
 	case b.Protocol == Ollama || b.Protocol == Anthropic:
 		u.Path = strings.TrimSuffix(u.Path, "/v1")
@@ -114,6 +115,9 @@ func (b *Backend) resolve(name string) error {
 	b.URL = u.String()
 	return nil
 }
+
+// endpoint is what follows the base in a URL copied from a provider's example.
+var endpoint = regexp.MustCompile(`/(chat/completions|responses|messages|api/chat)$`)
 
 var versioned = regexp.MustCompile(`/(v\d+\w*|beta)(/|$)`)
 

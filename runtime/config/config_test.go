@@ -51,15 +51,18 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 
 func TestURLsWithAndWithoutTheirVersion(t *testing.T) {
 	for setting, want := range map[string]string{
-		"OLLIE_OPENAI_URL=http://h:1":              "http://h:1/v1",
-		"OLLIE_OPENAI_URL=http://h:1/v1/":          "http://h:1/v1",
-		"OLLIE_OPENAI_URL=localhost:8080":          "http://localhost:8080/v1",
-		"OLLIE_OPENAI_URL=https://h/v1beta/openai": "https://h/v1beta/openai",
-		"OLLIE_OPENROUTER_URL=https://h/api":       "https://h/api/v1",
-		"OLLIE_ANTHROPIC_URL=https://h/v1":         "https://h",
-		"OLLIE_OLLAMA_URL=http://h:1/v1":           "http://h:1",
-		"OLLAMA_HOST=0.0.0.0":                      "http://127.0.0.1:11434",
-		"OLLAMA_HOST=box:99":                       "http://box:99",
+		"OLLIE_OPENAI_URL=http://h:1":                   "http://h:1/v1",
+		"OLLIE_OPENAI_URL=http://h:1/v1/":               "http://h:1/v1",
+		"OLLIE_OPENAI_URL=localhost:8080":               "http://localhost:8080/v1",
+		"OLLIE_OPENAI_URL=https://h/v1beta/openai":      "https://h/v1beta/openai",
+		"OLLIE_OPENROUTER_URL=https://h/api":            "https://h/api/v1",
+		"OLLIE_ANTHROPIC_URL=https://h/v1":              "https://h",
+		"OLLIE_OLLAMA_URL=http://h:1/v1":                "http://h:1",
+		"OLLIE_OPENAI_URL=http://h/v1/chat/completions": "http://h/v1",
+		"OLLIE_ANTHROPIC_URL=https://h/v1/messages":     "https://h",
+		"OLLIE_OLLAMA_URL=http://h:1/api/chat":          "http://h:1",
+		"OLLAMA_HOST=0.0.0.0":                           "http://127.0.0.1:11434",
+		"OLLAMA_HOST=box:99":                            "http://box:99",
 	} {
 		cfg, err := load(t, "env", "", setting)
 		if got := cfg.Backends[cfg.DefaultBackend()].URL; got != want || err != nil {
