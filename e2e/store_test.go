@@ -135,7 +135,7 @@ func TestUnreadableSessionsAreSetAside(t *testing.T) {
 	r.Sh(store + `printf '{"op":"mess' >> torn/log.jsonl; echo '{' > badmeta/meta.json; sed -i '1s/^/x/' badlog/log.jsonl; sed -i 's/"format": 1/"format": 99/' future/meta.json`)
 	future := r.Sh(store + "cat future/*")
 	r.Start()
-	Fails(t, r.Existing("badlog").Call("GetChat", int64(0)).Err, fault.Storage, "set aside in", "log.jsonl")
+	Fails(t, r.Existing("badlog").Call("GetContext").Err, fault.Storage, "set aside in", "log.jsonl")
 	Equal(t, r.Existing("torn").Ask("again").Status, "done")
 	Equal(t, r.Existing("torn").Chat(), "user: hello\nassistant: ok\nuser: again\nassistant: ok\n")
 	Equal(t, len(Get[[]client.Session](r, r.Typed("List"))), 2)

@@ -132,6 +132,76 @@
       <arg name="commands" type="a(sss)" direction="out"/>
     </method>
 
+    <!--
+      Lists the turns that stand: number, from 1; the start of the prompt; and how many
+      paths it changed.
+    -->
+    <method name="ListTurns">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="turns" type="a(isi)" direction="out"/>
+    </method>
+
+    <!--
+      Gives what a turn changed in the files, as a unified diff. Turn 0 is the last.
+    -->
+    <method name="Diff">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="turn" type="i" direction="in"/>
+      <arg name="diff" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Takes the last turn out of the history and, with files, reverses its changes. If
+      someone else has changed one of those files, it is Busy and nothing happens. report
+      is the notice that it adds to the chat.
+    -->
+    <method name="Undo">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="files" type="b" direction="in"/>
+      <arg name="report" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Reverses the last Undo, if no turn has run since.
+    -->
+    <method name="Redo">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="files" type="b" direction="in"/>
+      <arg name="report" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Copies the session, as it was after a turn, into a new one in the same directory.
+      Turn 0 is the last, and name may be empty.
+    -->
+    <method name="Fork">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="turn" type="i" direction="in"/>
+      <arg name="name" type="s" direction="in"/>
+      <arg name="new_id" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Finds text, in any case, in the live chats and then the transcripts, newest first:
+      session id, transcript's path, line number and line. more says that there are over 200.
+    -->
+    <method name="Search">
+      <arg name="text" type="s" direction="in"/>
+      <arg name="hits" type="a(ssxs)" direction="out"/>
+      <arg name="more" type="b" direction="out"/>
+    </method>
+
+    <!--
+      Gives the chat as Markdown, a page at a time. Start at 0, and call again from
+      next_cursor until the page is empty.
+    -->
+    <method name="Export">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="cursor" type="x" direction="in"/>
+      <arg name="markdown" type="s" direction="out"/>
+      <arg name="next_cursor" type="x" direction="out"/>
+    </method>
+
     <!-- Lists the prompts that wait: a number, and the first 16 KiB of the text. -->
     <method name="ListQueue">
       <arg name="session_id" type="s" direction="in"/>

@@ -64,12 +64,12 @@ func (f *appendFile) sync() error {
 	return nil
 }
 
-// searchBack reads the file from its end, in blocks that overlap by overlap
+// searchBack reads the file backwards, in blocks that overlap by overlap
 // bytes, until find gives a place in one. It returns that offset, or -1.
-func (f *appendFile) searchBack(overlap int, find func(block []byte) int) (int64, error) {
-	for end, size := f.size, int64(4<<10); end > 0; size = min(2*size, 1<<20) {
+func (f *appendFile) searchBack(from int64, overlap int, find func(block []byte) int) (int64, error) {
+	for end, size := from, int64(4<<10); end > 0; size = min(2*size, 1<<20) {
 		start := max(end-size, 0)
-		block := make([]byte, min(end+int64(overlap), f.size)-start)
+		block := make([]byte, min(end+int64(overlap), from)-start)
 		if _, err := f.ReadAt(block, start); err != nil {
 			return 0, err
 		}
@@ -81,7 +81,7 @@ func (f *appendFile) searchBack(overlap int, find func(block []byte) int) (int64
 	return -1, nil
 }
 
-// lastIndex returns the offset of the last occurrence of s, or -1.
-func (f *appendFile) lastIndex(s string) (int64, error) {
-	return f.searchBack(len(s), func(block []byte) int { return bytes.LastIndex(block, []byte(s)) })
+// lastIndex returns the offset of the last occurrence of s before an offset, or -1.
+func (f *appendFile) lastIndex(s string, before int64) (int64, error) {
+	return f.searchBack(before, len(s), func(block []byte) int { return bytes.LastIndex(block, []byte(s)) })
 }

@@ -62,7 +62,7 @@ func (j *journal) Rename(id string) error {
 	return nil
 }
 
-func (j *journal) Open(apply func(runtime.Record)) (err error) {
+func (j *journal) Open() (settled bool, err error) {
 	j.Close()
 	j.mu.Lock()
 	for name, f := range map[string]**appendFile{logFile: &j.log, chatFile: &j.chat, reasoningFile: &j.reasoning, indexFile: &j.index} {
@@ -75,16 +75,23 @@ func (j *journal) Open(apply func(runtime.Record)) (err error) {
 		err = j.repairChat()
 	}
 	if err == nil {
-		err = j.replay(apply)
+		settled, err = j.repairLog()
 	}
 	if err != nil {
 		j.Close()
 	}
+	return settled, j.checked(err)
+}
+
+// checked sets the session aside if err says that it is corrupt.
+func (j *journal) checked(err error) error {
 	if errors.Is(err, errCorrupt) {
 		return j.setAside(err)
 	}
 	return err
 }
+
+func (j *journal) OpenChat() (io.ReadCloser, error) { return os.Open(filepath.Join(j.dir, chatFile)) }
 
 func (j *journal) Close() {
 	j.mu.Lock()
@@ -185,7 +192,7 @@ func syncPath(name string) error {
 }
 
 func (j *journal) Remove(transcripts string) error {
-	if j.chat.size > 0 {
+	if transcripts != "" && j.chat.size > 0 {
 		if err := j.saveTranscript(transcripts); err != nil {
 			return err
 		}

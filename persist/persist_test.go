@@ -26,12 +26,19 @@ func newJournal(t testing.TB) *journal {
 	j, err := store.Create("id", runtime.Meta{Key: "key"})
 	must(t, err)
 	t.Cleanup(j.Close)
-	must(t, j.Open(nil))
+	must(t, replay(j, nil))
 	return j.(*journal)
 }
 
+func replay(j runtime.Journal, apply func(runtime.Record)) error {
+	if _, err := j.Open(); err != nil {
+		return err
+	}
+	return j.Replay(false, apply)
+}
+
 func reopen(t testing.TB, j *journal) (texts []string) {
-	must(t, j.Open(func(r runtime.Record) { texts = append(texts, r.Text) }))
+	must(t, replay(j, func(r runtime.Record) { texts = append(texts, r.Text) }))
 	return texts
 }
 
@@ -102,7 +109,7 @@ func FuzzOpen(f *testing.F) {
 		for name, data := range map[string]string{logFile: log, indexFile: index, chatFile: chat} {
 			must(t, os.WriteFile(filepath.Join(j.dir, name), []byte(data), 0o600))
 		}
-		err := j.Open(func(r runtime.Record) {
+		err := replay(j, func(r runtime.Record) {
 			if !r.Valid() {
 				t.Errorf("replayed %+v", r)
 			}

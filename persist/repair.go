@@ -9,6 +9,8 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"ollie/runtime"
 )
 
@@ -21,7 +23,7 @@ var errCorrupt = errors.New("corrupt")
 // entries that have text.
 func (j *journal) repairChat() error {
 	for _, f := range []*appendFile{j.chat, j.reasoning, j.index} {
-		end, err := f.searchBack(utf8.UTFMax, func(block []byte) int {
+		end, err := f.searchBack(f.size, utf8.UTFMax, func(block []byte) int {
 			block = bytes.TrimRight(block, "\x00")
 			for range utf8.UTFMax - 1 {
 				if r, size := utf8.DecodeLastRune(block); r == utf8.RuneError && size == 1 {
@@ -59,20 +61,39 @@ func (j *journal) repairChat() error {
 	return nil
 }
 
-// resetLine starts the record after which nothing earlier in the log matters.
+// repairLog cuts the log back to whole records, and reads the last.
+func (j *journal) repairLog() (settled bool, err error) {
+	for {
+		newline, err := j.log.lastIndex("\n", j.log.size)
+		if err == nil {
+			err = j.log.cut(newline + 1)
+		}
+		if err != nil || j.log.size == 0 {
+			return true, err
+		}
+		before, err := j.log.lastIndex("\n", newline)
+		line := make([]byte, newline-before)
+		if err == nil {
+			_, err = j.log.ReadAt(line, before+1)
+		}
+		if err != nil || bytes.IndexByte(line, 0) < 0 {
+			return gjson.GetBytes(line, "settled").Bool(), err
+		}
+		if err := j.log.cut(before + 1); err != nil {
+			return false, err
+		}
+	}
+}
+
+// resetLine starts a record after which nothing earlier matters to the ledger.
 const resetLine = "\n" + `{"op":"` + string(runtime.OpReset) + `"`
 
-func (j *journal) replay(apply func(runtime.Record)) error {
-	newline, err := j.log.lastIndex("\n")
-	if err == nil {
-		err = j.log.cut(newline + 1)
-	}
-	if err != nil {
-		return err
-	}
-	offset, err := j.log.lastIndex(resetLine)
-	if err != nil {
-		return err
+func (j *journal) Replay(all bool, apply func(runtime.Record)) (err error) {
+	offset := int64(-1)
+	if !all {
+		if offset, err = j.log.lastIndex(resetLine, j.log.size); err != nil {
+			return err
+		}
 	}
 	offset++
 	for lines := bufio.NewReader(io.NewSectionReader(j.log, offset, j.log.size-offset)); offset < j.log.size; {
@@ -82,10 +103,11 @@ func (j *journal) replay(apply func(runtime.Record)) error {
 		}
 		var r runtime.Record
 		if json.Unmarshal(line, &r) != nil || !r.Valid() {
-			if offset+int64(len(line)) == j.log.size && bytes.IndexByte(line, 0) >= 0 {
-				return j.log.cut(offset)
+			err = fmt.Errorf("the record at byte %d of %s is %w", offset, logFile, errCorrupt)
+			if all { // the ledger may be sound, and the session in use
+				return err
 			}
-			return fmt.Errorf("the record at byte %d of %s is %w", offset, logFile, errCorrupt)
+			return j.checked(err)
 		}
 		apply(r)
 		offset += int64(len(line))

@@ -114,6 +114,11 @@ func (t *turn) Call(ctx context.Context, name string, args json.RawMessage) (out
 	}
 	running, done := context.WithCancel(ctx)
 	defer done()
+	if !found.Reads {
+		w := new(window)
+		defer w.close()
+		running = context.WithValue(running, windowKey{}, w)
+	}
 	output, err = found.Run(running, t, args)
 	return t.postTool(ctx, name, args, output, err)
 }

@@ -164,12 +164,18 @@ func (s *Session) unrecorded() (answer string, calls int, err error) {
 }
 
 // End returns the size of the chat.
-func (s *Session) End() (Mark, error) { return read(s, s.journal.End) }
+func (s *Session) End() (end Mark, err error) {
+	err = s.view(func() error {
+		end = s.journal.End()
+		return nil
+	})
+	return end, err
+}
 
 // ReadChat copies the chat's bytes from offset on into p, and returns how many
 // there were. It may cut a character in two.
 func (s *Session) ReadChat(p []byte, offset int64) (n int, err error) {
-	err = s.use(func() error {
+	err = s.view(func() error {
 		if n = int(min(int64(len(p)), s.journal.End().Chat-offset)); n <= 0 || offset < 0 {
 			n = 0
 			return nil
@@ -181,7 +187,7 @@ func (s *Session) ReadChat(p []byte, offset int64) (n int, err error) {
 
 // Chat returns the chat from offset on: whole characters, up to limit.Page bytes.
 func (s *Session) Chat(offset int64) (chat string, err error) {
-	err = s.use(func() error {
+	err = s.view(func() error {
 		size := s.journal.End().Chat
 		if offset < 0 || offset > size {
 			return fault.Invalid.Errorf("invalid offset %d: the chat has %d bytes", offset, size)
@@ -241,7 +247,7 @@ const pageEntries = 10_000
 // Entries returns up to most entries from a cursor on, and the cursor to go on
 // from. 0 is the chat's start. No entries means that there is no more for now.
 func (s *Session) Entries(cursor int64, most int) (entries []Entry, next int64, err error) {
-	err = s.use(func() error {
+	err = s.view(func() error {
 		end := s.journal.End()
 		if cursor < 0 || cursor > end.Cursor() {
 			return fault.Invalid.Errorf("invalid cursor %d: the chat ends at %d", cursor, end.Cursor())
@@ -275,7 +281,7 @@ func (s *Session) Entries(cursor int64, most int) (entries []Entry, next int64, 
 // Locate returns where an entry starts. A negative index counts back from the
 // end, and one out of range gives the chat's start or end.
 func (s *Session) Locate(index int64) (mark Mark, err error) {
-	err = s.use(func() error {
+	err = s.view(func() error {
 		count := s.journal.End().Index
 		if index < 0 {
 			index += count

@@ -64,6 +64,7 @@ func (s *Session) describeSandbox(r *rig) string {
 
 // Box implements tool.Host.
 func (t *turn) Box(ctx context.Context, e tool.Elevation) (*sandbox.Box, error) {
+	t.mayWrite(ctx)
 	spec := t.spec(t.rig, e)
 	if err := t.mountVolumes(ctx, &spec); err != nil {
 		return nil, err

@@ -80,7 +80,7 @@ func (l *Ledger) apply(r Record) {
 	case OpReset:
 		*l = *r.Ledger
 		l.Recorded, l.measured, l.measuredAt = r.Entries, 0, 0
-	case OpUsage:
+	case OpUsage, OpChanged:
 	}
 }
 

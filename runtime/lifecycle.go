@@ -92,12 +92,18 @@ func (m *Manager) create(o Options, commit bool) (*Session, error) {
 		m.assign(id, nil)
 		return nil, nil
 	}
-	return m.add(id, meta, cfg, a)
+	return m.add(id, meta, cfg, a, nil)
 }
 
-// add stores a session under a reserved id.
-func (m *Manager) add(id string, meta Meta, cfg *config.Config, a *agent) (*Session, error) {
+// add stores a session under a reserved id. fill, if not nil, gives it a past.
+func (m *Manager) add(id string, meta Meta, cfg *config.Config, a *agent, fill func(Journal) error) (*Session, error) {
 	journal, err := m.store.Create(id, meta)
+	if err == nil && fill != nil {
+		if err = fill(journal); err != nil {
+			_ = journal.Remove("") // what is left is a shorter fork
+		}
+		journal.Close()
+	}
 	if err != nil {
 		m.assign(id, nil)
 		return nil, fault.Storage.Errorf("cannot store the session: %w", err)
@@ -202,7 +208,7 @@ func (s *Session) Kill() error {
 	s.halt(errKilled)
 	cfg, _ := s.m.Config.Load() // a broken config must not keep a session alive
 	err := s.load()
-	if s.alive() == nil && (err == nil || s.journal.Open(func(Record) {}) == nil) { // a full disk stops only the repair
+	if err == nil {
 		if err = s.journal.Remove(cfg.Transcripts()); err != nil {
 			err = fault.Storage.Errorf("the session was kept, since its transcript cannot be saved: %w", err)
 		}

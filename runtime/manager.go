@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log"
 	"maps"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"ollie/runtime/config"
 	"ollie/runtime/fault"
 	"ollie/runtime/profile"
+	"ollie/runtime/snapshot"
 	"ollie/runtime/tool"
 	"ollie/runtime/volume"
 )
@@ -34,6 +36,7 @@ type Manager struct {
 
 	store     Store
 	volumes   volume.Pool
+	snapshots *snapshot.Store
 	builtin   func() []tool.Tool
 	listeners atomic.Pointer[[]*func(Event)]
 	ctx       context.Context // ends at Close
@@ -66,6 +69,7 @@ func NewManager(source *config.Source, store Store, flags Flags) (*Manager, erro
 		trim: time.AfterFunc(time.Hour, debug.FreeOSMemory),
 	}
 	m.trim.Stop()
+	m.snapshots = snapshot.NewStore(filepath.Join(source.Paths.Cache, "snapshots"))
 	m.listeners.Store(new([]*func(Event)))
 	m.ctx, m.stop = context.WithCancelCause(context.Background())
 	m.report(problems...)
@@ -99,6 +103,7 @@ func (m *Manager) Close() {
 	m.trim.Stop()
 	m.Backends.Close()
 	m.volumes.Close()
+	m.snapshots.Close()
 }
 
 // report keeps problems with the store for Diagnose, and logs them.

@@ -29,6 +29,8 @@ type Session struct {
 	mu        sync.Mutex
 	gone      error // why no call works any more
 	journal   Journal
+	opened    bool    // the journal is open
+	settled   bool    // and had no unfinished turn then
 	ledger    *Ledger // nil until the session is used, and again once it has rested
 	stream    stream
 	agent     *agent
@@ -102,23 +104,53 @@ func read[T any](s *Session, f func() T) (v T, err error) {
 	return v, err
 }
 
-// load makes sure that the ledger is in memory. A turn that it finds unfinished
-// was cut by a crash, and is closed now.
-func (s *Session) load() error {
+// view is use for reading the chat alone, which spares a resting session the
+// reading of its history.
+func (s *Session) view(f func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.open()
+	if err == nil && (!s.settled || s.ledger != nil) {
+		err = s.load()
+	}
+	if err != nil {
+		return err
+	}
+	return f()
+}
+
+func (s *Session) open() (err error) {
 	if s.gone != nil {
 		return s.gone
 	}
 	if s.turn == nil {
 		s.restLater()
 	}
+	if !s.opened {
+		s.settled, err = s.journal.Open()
+		s.opened = err == nil
+	}
+	return s.unreadable(err)
+}
+
+func (s *Session) unreadable(err error) error {
+	if errors.Is(err, ErrSetAside) {
+		s.m.report(err.Error())
+		s.forget()
+	}
+	return fault.Storage.Wrap(err)
+}
+
+// load makes sure that the ledger is in memory. A turn that it finds unfinished
+// was cut by a crash, and is closed now.
+func (s *Session) load() error {
+	if err := s.open(); err != nil {
+		return err
+	}
 	if s.ledger == nil {
 		ledger := new(Ledger)
-		if err := s.journal.Open(ledger.apply); err != nil {
-			if errors.Is(err, ErrSetAside) {
-				s.m.report(err.Error())
-				s.forget()
-			}
-			return fault.Storage.Wrap(err)
+		if err := s.journal.Replay(false, ledger.apply); err != nil {
+			return s.unreadable(err)
 		}
 		s.ledger = ledger
 	}
@@ -139,6 +171,7 @@ func (s *Session) load() error {
 // record stores a change to the ledger, and then makes it.
 func (s *Session) record(r Record) error {
 	r.Entries = s.journal.End().Index
+	r.Settled = (r.Op == OpEnd || !s.ledger.Active) && s.ledger.Holding == 0 && r.Op != OpTurn && r.Op != OpGoal
 	if err := s.journal.Append(r); err != nil {
 		return errStoring(err)
 	}
@@ -254,7 +287,7 @@ func (s *Session) release() {
 		s.resting.Stop()
 	}
 	s.journal.Close()
-	s.ledger, s.syncing, s.stream = nil, nil, stream{}
+	s.opened, s.ledger, s.syncing, s.stream = false, nil, nil, stream{}
 	if s.agent != nil {
 		s.agent.surroundings = nil
 	}

@@ -2,9 +2,11 @@ package runtime
 
 import (
 	"errors"
+	"io"
 	"time"
 
 	"ollie/runtime/backend"
+	"ollie/runtime/snapshot"
 	"ollie/runtime/tool"
 )
 
@@ -23,7 +25,7 @@ type Stored struct {
 	Journal Journal
 }
 
-// ErrSetAside is in the chain of an error from Open when the session proved
+// ErrSetAside is in the chain of an error from Open or Replay when the session proved
 // unreadable, and was moved out of the store whole.
 var ErrSetAside = errors.New("the session was set aside")
 
@@ -34,9 +36,14 @@ type Journal interface {
 	SaveMeta(Meta) error
 	Rename(id string) error
 
-	// Open repairs what a crash tore, and gives apply the records from the
-	// last OpReset on. The methods below need an open Journal.
-	Open(apply func(Record)) error
+	// OpenChat gives the chat's text as it is now, to be read without the lock.
+	OpenChat() (io.ReadCloser, error)
+
+	// Open repairs what a crash tore, and reports whether the last record is
+	// Settled. The methods below need an open Journal.
+	Open() (settled bool, err error)
+	// Replay gives apply every record, or those from the last OpReset on.
+	Replay(all bool, apply func(Record)) error
 	Append(Record) error
 	// Begin starts an entry of the chat with some text, and Extend adds to it.
 	Begin(kind EntryKind, text string) error
@@ -51,7 +58,7 @@ type Journal interface {
 	Sync() error
 	// Close gives back the Journal's resources until the next Open.
 	Close()
-	// Remove saves the chat as a transcript in dir, then deletes the session.
+	// Remove saves the chat as a transcript in dir, if one is given, and then deletes the session.
 	Remove(dir string) error
 }
 
@@ -109,19 +116,22 @@ const (
 	OpRead    Op = "read"    // Path; Text: its stamp
 	OpGoal    Op = "goal"    // Text; Path: the workflow that starts, if one does
 	OpGoalEnd Op = "goalEnd" // the reports that it held leave the queue
-	OpReset   Op = "reset"   // Ledger: all of it, anew
+	OpChanged Op = "changed" // Path: a directory; Changes to it, or Text: why they are unknown
+	OpReset   Op = "reset"   // Ledger: all of it, anew; Text: undo or redo, if it is one
 )
 
 // A Record is one change to a session's Ledger.
 type Record struct {
-	Op      Op               `json:"op"`
-	Entries int64            `json:"entries"` // in the chat, when it was written
-	Prompt  *Prompt          `json:"prompt,omitempty"`
-	Message *backend.Message `json:"message,omitempty"`
-	Usage   *backend.Usage   `json:"usage,omitempty"`
-	Path    string           `json:"path,omitempty"`
-	Text    string           `json:"text,omitempty"`
-	Ledger  *Ledger          `json:"ledger,omitempty"`
+	Op      Op                `json:"op"`
+	Entries int64             `json:"entries"`           // in the chat, when it was written
+	Settled bool              `json:"settled,omitempty"` // after it no turn or workflow is open
+	Changes []snapshot.Change `json:"changes,omitempty"`
+	Prompt  *Prompt           `json:"prompt,omitempty"`
+	Message *backend.Message  `json:"message,omitempty"`
+	Usage   *backend.Usage    `json:"usage,omitempty"`
+	Path    string            `json:"path,omitempty"`
+	Text    string            `json:"text,omitempty"`
+	Ledger  *Ledger           `json:"ledger,omitempty"`
 }
 
 // A Prompt is a message that starts a turn.

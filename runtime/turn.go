@@ -29,6 +29,7 @@ type turn struct {
 	answer    string
 	steerable bool       // under mu
 	running   []*process // under mu: the commands that it waits for
+	tracking  tracking
 	spawned   atomic.Int32
 }
 

@@ -91,13 +91,5 @@ func (a *app) printChat(ctx context.Context, bus *client.Client, id string) erro
 		_, err := bus.Entries(ctx, id, 0, func(e client.Entry) { _ = a.print(e, "") })
 		return err
 	}
-	for offset := int64(0); ; {
-		var page string
-		if err := bus.Manager(ctx, "GetChat", id, offset).Store(&page, &offset); err != nil || page == "" {
-			return err
-		}
-		if _, err := os.Stdout.WriteString(shown(page)); err != nil {
-			return err
-		}
-	}
+	return a.printPages("chat", func(offset int64) client.Reply { return bus.Manager(ctx, "GetChat", id, offset) })
 }

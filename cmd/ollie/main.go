@@ -66,6 +66,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.approve(), a.deny(), a.generate(), a.route(), a.setup(), a.doctor(), a.installData())
 	root.AddCommand(a.complete(), a.lsp(), a.acp())
 	root.AddCommand(a.agent(), a.runCode(), a.volume())
+	root.AddCommand(a.turns(), a.diff(), a.undo(), a.redo(), a.fork(), a.search(), a.export())
 	return root
 }
 

@@ -80,6 +80,21 @@ type Volume struct {
 	Path   string `json:"path"`
 }
 
+// A Turn is one of a session's turns.
+type Turn struct {
+	Number int32  `json:"number"`
+	Prompt string `json:"prompt"`
+	Files  int32  `json:"files"`
+}
+
+// A Hit is a line that Search found. One of Session and Transcript is empty.
+type Hit struct {
+	Session    string `json:"session,omitempty"`
+	Transcript string `json:"transcript,omitempty"`
+	Line       int64  `json:"line"`
+	Text       string `json:"text"`
+}
+
 // A Finding is one check of Diagnose.
 type Finding struct {
 	Name   string `json:"name"`

@@ -24,6 +24,7 @@ type File struct {
 	Volumes         map[string]Volume  `yaml:"volumes"`
 	VolumeDir       string             `yaml:"volume_dir"`
 	Notify          bool               `yaml:"notify"`
+	Undo            bool               `yaml:"undo"`
 	Strict          bool               `yaml:"strict"`
 	TCP             string             `yaml:"tcp"`
 	StallTimeout    time.Duration      `yaml:"stall_timeout"`
@@ -87,7 +88,7 @@ func (s *Source) Load() (*Config, error) {
 		return s.config, nil
 	}
 	c := &Config{Paths: s.Paths, Env: map[string]string{}, File: File{
-		Notify: true, StallTimeout: limit.Stall, RetryDelay: 500 * time.Millisecond, ApprovalTimeout: limit.Approval,
+		Notify: true, Undo: true, StallTimeout: limit.Stall, RetryDelay: 500 * time.Millisecond, ApprovalTimeout: limit.Approval,
 	}}
 	envErr := parseFile(envFile, c.parseEnv)
 	toolchains := ToolEnv(c.Env)

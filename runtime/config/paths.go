@@ -102,3 +102,8 @@ func (c *Config) Socket() string { return filepath.Join(c.Namespace(), "ollie") 
 
 // Token is the file of the secret that a TCP client must give.
 func (p Paths) Token() string { return filepath.Join(p.State, "token") }
+
+// OwnDirs lists the directories that hold ollie's own files.
+func (c *Config) OwnDirs() []string {
+	return []string{c.Paths.Config, c.Data, c.Cache, c.State, c.Runtime, c.Transcripts(), c.Namespace(), c.MountPoint(), c.VolumeRoot()}
+}

@@ -54,6 +54,15 @@ const (
 	Idle       = 30 * time.Second // until an unused session gives back its memory and sandbox
 )
 
+// Snapshots, for undo.
+const (
+	SnapshotEntries = 50_000    // files and directories in a tree
+	SnapshotTree    = 512 << 20 // bytes in a tree
+	SnapshotFile    = 16 << 20  // bytes in a file that can be restored
+	SnapshotStore   = 2 << 30   // bytes kept, for all trees
+	SnapshotAge     = 7 * 24 * time.Hour
+)
+
 // Completion. Sizes are in bytes.
 const (
 	CompletionPrefix  = 6 << 10 // what a model sees before the cursor; at least half of this

@@ -253,10 +253,7 @@ func (t *Table) addWork(spec Spec, proj project.Project, home, cache string) err
 
 // Secrets lists what no sandbox may see, whatever its profile asks for.
 func Secrets(cfg *config.Config) []string {
-	paths := []string{
-		cfg.Paths.Config, cfg.Data, cfg.Cache, cfg.State, cfg.Runtime, cfg.Transcripts(), cfg.Namespace(), cfg.MountPoint(), cfg.VolumeRoot(),
-		"/proc", "/dev", "/run/user", "/run/dbus", "/tmp/.X11-unix", "/tmp/.ICE-unix", cfg.Env["SSH_AUTH_SOCK"],
-	}
+	paths := append(cfg.OwnDirs(), "/proc", "/dev", "/run/user", "/run/dbus", "/tmp/.X11-unix", "/tmp/.ICE-unix", cfg.Env["SSH_AUTH_SOCK"])
 	for _, part := range strings.FieldsFunc(cfg.Env["DBUS_SESSION_BUS_ADDRESS"], func(r rune) bool { return strings.ContainsRune(":,;", r) }) {
 		if socket, ok := strings.CutPrefix(part, "path="); ok {
 			paths = append(paths, socket)

@@ -1,10 +1,9 @@
 package tool
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime"
@@ -12,13 +11,13 @@ import (
 	"sync"
 	"syscall"
 
+	"ollie/runtime/grep"
 	"ollie/runtime/limit"
 	"ollie/runtime/project"
-	"ollie/runtime/text"
 )
 
 func fileGrep() Tool {
-	return onFiles("file_grep", "Search files for a regular expression (RE2; (?i) ignores case). Gives path:line:text. Skips what git ignores.", grep).reading()
+	return onFiles("file_grep", "Search files for a regular expression (RE2; (?i) ignores case). Gives path:line:text. Skips what git ignores.", grepFiles).reading()
 }
 
 // A batch is a run of files that one worker searches.
@@ -27,8 +26,8 @@ type batch struct {
 	found chan []string
 }
 
-func grep(ctx context.Context, v *visit, a searchArgs) (string, error) {
-	pattern, err := compileLines(a.Pattern)
+func grepFiles(ctx context.Context, v *visit, a searchArgs) (string, error) {
+	pattern, err := grep.Compile(a.Pattern)
 	if err != nil {
 		return "", err
 	}
@@ -53,13 +52,13 @@ func grep(ctx context.Context, v *visit, a searchArgs) (string, error) {
 	})
 	for range runtime.GOMAXPROCS(0) {
 		running.Go(func() {
-			s := searcher{visit: v, pattern: pattern, buffer: make([]byte, 256<<10)}
+			s := pattern.Searcher()
 			for b := range work {
-				s.found = nil
+				var found []string
 				for _, path := range b.paths {
-					s.search(ctx, path)
+					found = v.search(ctx, s, path, found)
 				}
-				b.found <- s.found
+				b.found <- found
 			}
 		})
 	}
@@ -99,61 +98,29 @@ func (v *visit) batches(ctx context.Context, each func([]string)) error {
 	return err
 }
 
-type searcher struct {
-	*visit
-	pattern *linePattern
-	buffer  []byte
-	folded  []byte
-	found   []string
+// A descriptor reads with plain system calls: an os.File costs twice as many
+// for a small file.
+type descriptor int
+
+func (fd descriptor) Read(p []byte) (int, error) {
+	n, err := syscall.Read(int(fd), p)
+	if n == 0 {
+		err = io.EOF
+	}
+	return max(n, 0), err
 }
 
-// search reads a file a buffer at a time, with plain system calls: an os.File
-// costs twice as many for a small file. It passes over binary files.
-func (s *searcher) search(ctx context.Context, path string) {
+// search adds a file's matching lines to found.
+func (v *visit) search(ctx context.Context, s *grep.Searcher, path string, found []string) []string {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return
+		return found
 	}
 	defer syscall.Close(fd)
-	for held, line, ended := 0, 1, false; !ended && ctx.Err() == nil && len(s.found) <= limit.Matches; {
-		n, err := syscall.Read(fd, s.buffer[held:])
-		if errors.Is(err, syscall.EINTR) {
-			continue
-		}
-		if err != nil || bytes.IndexByte(s.buffer[held:held+n], 0) >= 0 {
-			return
-		}
-		if held += n; n > 0 && held < len(s.buffer) {
-			continue
-		}
-		whole := held
-		if ended = n == 0; !ended {
-			if whole = bytes.LastIndexByte(s.buffer, '\n') + 1; whole == 0 && held < limit.EditedFile {
-				s.buffer = append(s.buffer, make([]byte, len(s.buffer))...)
-				continue
-			} else if whole == 0 {
-				whole = held
-			}
-		}
-		line = s.searchLines(path, s.buffer[:whole], line, ended)
-		held = copy(s.buffer, s.buffer[whole:held])
-	}
-}
-
-// searchLines searches whole lines, of which the first has the given number.
-// Unless they are the last, it returns the number of the next.
-func (s *searcher) searchLines(path string, data []byte, number int, last bool) int {
-	counted := 0
-	for start, line := range s.pattern.matches(data, &s.folded) {
-		number += bytes.Count(data[counted:start], []byte("\n"))
-		counted = start
-		shown := text.Head(string(line[:min(len(line), 512)]), 300)
-		if s.found = append(s.found, fmt.Sprintf("%s:%d:%s", s.name(path), number, shown)); len(s.found) > limit.Matches {
+	for number, line := range s.Lines(ctx, descriptor(fd)) {
+		if found = append(found, fmt.Sprintf("%s:%d:%s", v.name(path), number, line)); len(found) > limit.Matches {
 			break
 		}
 	}
-	if last {
-		return 0
-	}
-	return number + bytes.Count(data[counted:], []byte("\n"))
+	return found
 }

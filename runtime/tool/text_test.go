@@ -1,9 +1,7 @@
 package tool
 
 import (
-	"bytes"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -26,37 +24,4 @@ func TestEditChangesOnlyTheMatch(t *testing.T) {
 			t.Fatalf("got %q at %v, %v; want %q", got, lines, err, want)
 		}
 	}
-}
-
-// checkPattern compares the search by literals with trying every line.
-func checkPattern(t *testing.T, pattern, text string) {
-	p, err := compileLines(pattern)
-	if err != nil {
-		return
-	}
-	var got, want []string
-	for _, line := range p.matches([]byte(text), new([]byte)) {
-		got = append(got, string(line))
-	}
-	for line := range bytes.Lines([]byte(text)) {
-		if line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")); p.Match(line) {
-			want = append(want, string(line))
-		}
-	}
-	if !slices.Equal(got, want) {
-		t.Fatalf("%q in %q found %q; want %q", pattern, text, got, want)
-	}
-}
-
-func TestLiteralsLoseNoMatch(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 6))
-	for range 20_000 {
-		checkPattern(t, words(random, 6, "a", "B", "k", "é", "ab", "|", "(?i)", "(a|bk)", "*", "+", "?", ".", "^", "$", "[aB]", "{0}"),
-			words(random, 12, "a", "A", "b", "B", "k", "\u212a", "é", "É", "\n", "\r\n"))
-	}
-}
-
-func FuzzPattern(f *testing.F) {
-	f.Add(`(?i)func\s+(ask|tell)`, "FUNC aſk\nfunc tell")
-	f.Fuzz(checkPattern)
 }

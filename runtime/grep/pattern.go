@@ -1,4 +1,5 @@
-package tool
+// Package grep finds the lines of a text that match a regular expression.
+package grep
 
 import (
 	"bytes"
@@ -11,15 +12,16 @@ import (
 	"unicode/utf8"
 )
 
-// A linePattern finds the lines that match a regular expression. Go's regexp
+// A Pattern finds the lines that match a regular expression. Go's regexp
 // is slow, so it only sees lines that hold a literal which any match must have.
-type linePattern struct {
-	*regexp.Regexp
+type Pattern struct {
+	re       *regexp.Regexp
 	literals [][]byte // nil where there are none to go by
 	fold     bool     // they are in lower case, and so must the text be
 }
 
-func compileLines(pattern string) (*linePattern, error) {
+// Compile parses an RE2 expression.
+func Compile(pattern string) (*Pattern, error) {
 	re, err := regexp.Compile(pattern)
 	if err != nil {
 		return nil, err
@@ -28,7 +30,7 @@ func compileLines(pattern string) (*linePattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &linePattern{Regexp: re}
+	p := &Pattern{re: re}
 	for _, literal := range p.required(tree) {
 		p.literals = append(p.literals, []byte(literal))
 	}
@@ -41,7 +43,7 @@ func compileLines(pattern string) (*linePattern, error) {
 }
 
 // required returns strings of which every match of re holds at least one.
-func (p *linePattern) required(re *syntax.Regexp) (literals []string) {
+func (p *Pattern) required(re *syntax.Regexp) (literals []string) {
 	shortest := func(literals []string) int {
 		if literals == nil {
 			return 0
@@ -87,7 +89,7 @@ func lowerASCII(data []byte) {
 }
 
 // matches yields each matching line of data, and where it starts.
-func (p *linePattern) matches(data []byte, scratch *[]byte) iter.Seq2[int, []byte] {
+func (p *Pattern) matches(data []byte, scratch *[]byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		haystack := data
 		if p.fold && p.literals != nil {
@@ -113,7 +115,7 @@ func (p *linePattern) matches(data []byte, scratch *[]byte) iter.Seq2[int, []byt
 				start += bytes.LastIndexByte(data[start:hit], '\n') + 1
 			}
 			line, _, _ := bytes.Cut(data[start:], []byte("\n"))
-			if trimmed := bytes.TrimSuffix(line, []byte("\r")); p.Match(trimmed) && !yield(start, trimmed) {
+			if trimmed := bytes.TrimSuffix(line, []byte("\r")); p.re.Match(trimmed) && !yield(start, trimmed) {
 				return
 			}
 			start += len(line) + 1

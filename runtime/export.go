@@ -1,0 +1,97 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ollie/runtime/fault"
+)
+
+// Export returns a page of the chat as Markdown, and the cursor of the next.
+// The first is at 0, and an empty one is the end.
+func (s *Session) Export(cursor int64) (string, int64, error) {
+	entries, next, err := s.Entries(cursor, 0)
+	if err != nil || len(entries) == 0 {
+		return "", next, err
+	}
+	var out strings.Builder
+	speaker := EntryKind("")
+	if meta := s.Meta(); cursor == 0 {
+		fmt.Fprintf(&out, "# %s\n\nAgent %s, on %s %s, in %s. Started %s.\n", s.ID(), meta.Agent, meta.Backend, meta.Model, meta.Cwd, meta.Created.Format(time.DateOnly))
+	} else {
+		speaker = Assistant
+	}
+	first, _ := s.Locate(entries[0].Index) // it was just read
+	for i, e := range entries {
+		if i == 0 && first.Cursor() < cursor { // the rest of a long answer
+			out.WriteString(e.Text)
+			continue
+		}
+		if e.Kind == User {
+			speaker = User
+			out.WriteString("\n## User\n")
+		} else if speaker != Assistant && e.Kind != Notice && e.Kind != Error {
+			speaker = Assistant
+			out.WriteString("\n## Assistant\n")
+		}
+		out.WriteString("\n" + e.markdown())
+	}
+	return out.String(), next, nil
+}
+
+func (e Entry) markdown() string {
+	content := strings.TrimRight(e.Text, "\n")
+	switch e.Kind {
+	case User, Assistant:
+		// An answer that was cut inside a code block would swallow all that follows.
+		if strings.Count("\n"+content, "\n```")%2 == 1 {
+			content += "\n```"
+		}
+		return content + "\n"
+	case Reasoning:
+		return "<details><summary>Reasoning</summary>\n\n" + fenced("text", content) + "\n</details>\n"
+	case Call:
+		name, args, _ := strings.Cut(strings.TrimSuffix(content, ")"), "(")
+		return "Called `" + name + "`:\n\n" + fenced("json", args)
+	case Result, Failure:
+		return fenced("text", content)
+	case Error:
+		content = "**Error:** " + content
+	case Notice:
+	}
+	return "> " + strings.ReplaceAll(content, "\n", "\n> ") + "\n"
+}
+
+// fenced puts content in a code block that nothing in it can close.
+func fenced(language, content string) string {
+	fence := "```"
+	for strings.Contains(content, fence) {
+		fence += fence
+	}
+	return fence + language + "\n" + content + "\n" + fence + "\n"
+}
+
+func exportCommand(_ context.Context, s *Session, name string) (string, error) {
+	if name = s.m.Config.Paths.Tilde(name); !filepath.IsAbs(name) {
+		name = filepath.Join(s.Meta().Cwd, name)
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return "", fault.Exists.Errorf("%s exists; name a new file", name)
+	} else if err != nil {
+		return "", fault.Storage.Wrap(err)
+	}
+	for page, cursor := "-", int64(0); page != "" && err == nil; {
+		if page, cursor, err = s.Export(cursor); err == nil {
+			_, err = f.WriteString(page)
+		}
+	}
+	return "wrote " + name, cmp.Or(err, f.Close())
+}
