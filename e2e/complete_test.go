@@ -104,6 +104,8 @@ func TestCompleteFillsInTheMiddle(t *testing.T) {
 func TestCompleteRemembersChatAndNeverRetries(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
+	// Or the last request could take a kept connection before the daemon has seen it close, and get EOF.
+	r.Model.Config.SetKeepAlivesEnabled(false)
 	var probes atomic.Int32
 	r.Model.Mux.HandleFunc("POST /infill", func(w http.ResponseWriter, _ *http.Request) {
 		probes.Add(1)
