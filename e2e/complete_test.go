@@ -69,6 +69,23 @@ func TestCompleteChoosesItsModel(t *testing.T) {
 	rig.Has(t, r.Model.Last().Last().Content, "a hint", "a.go", "x = <CURSOR>;")
 }
 
+func TestCompleteForgetsTheOldModel(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	release := make(chan struct{})
+	r.Model.Script(rig.Say("old"), rig.Reply{Chunks: []string{"late"}, Hold: release})
+	rig.Equal(t, completeAt(r, "a.go", "x = ‸"), "old")
+	late := r.Bus.Start(context.Background(), client.Manager+".Complete", r.Work, "b.go", "y = ", "", "")
+	r.Until("the old model is asked", func() bool { return len(r.Model.Requests()) == 2 })
+
+	r.Config("env", "OLLIE_COMPLETE_MODEL=large\n")
+	rig.Equal(t, completeAt(r, "a.go", "x = ‸"), "ok")
+	rig.Lacks(t, r.Model.Last().Last().Content, "b.go")
+	close(release)
+	rig.Equal(t, rig.Get[string](r, late()), "late")
+	rig.Equal(t, completeAt(r, "b.go", "y = ‸"), "ok")
+}
+
 func TestCompleteFillsInTheMiddle(t *testing.T) {
 	t.Parallel()
 	for path, server := range map[string]struct{ backend, prefix, suffix, stream string }{

@@ -32,11 +32,11 @@ func (m *Manager) Complete(ctx context.Context, req complete.Request) (string, e
 // StartComplete is Complete for a caller that must keep requests in order. It
 // does not block. The result, which must be called, does.
 func (m *Manager) StartComplete(ctx context.Context, req complete.Request) func() (string, error) {
-	return m.copilots.engine.Start(ctx, req, func(ctx context.Context) (complete.Target, error) {
-		cfg, err := m.Config.Load()
-		if err != nil {
-			return complete.Target{}, err
-		}
+	cfg, err := m.Config.Load()
+	if err != nil {
+		return func() (string, error) { return "", err }
+	}
+	return m.copilots.engine.Start(ctx, req, cfg, func(ctx context.Context) (complete.Target, error) {
 		asked := config.Pair{Backend: req.Backend, Model: req.Model}
 		client, model, err := m.completer(ctx, cfg, asked)
 		if err != nil {
@@ -68,7 +68,6 @@ func (m *Manager) completer(ctx context.Context, cfg *config.Config, asked confi
 	c.mu.Lock()
 	if c.cfg != cfg {
 		c.cfg, c.models = cfg, map[string]string{}
-		c.engine.Forget()
 	}
 	picked := c.models
 	pair.Model = cmp.Or(pair.Model, picked[pair.Backend])

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"ollie/runtime/backend"
+	"ollie/runtime/config"
 	"ollie/runtime/fault"
 	"ollie/runtime/limit"
 )
@@ -51,7 +52,10 @@ type Engine struct {
 
 // A scope is what files must share to lend each other snippets. It holds the
 // model, so that text meant for a local one never reaches another.
-type scope struct{ cwd, backend, model string }
+type scope struct {
+	cwd, backend, model string
+	settings            *config.Config // what an empty backend or model meant
+}
 
 // A file is what the Engine remembers of one.
 type file struct {
@@ -69,12 +73,13 @@ var (
 
 // Start takes a request without blocking, and ends any earlier one for the same
 // file, which then gives no text. The caller must call the result, which waits
-// for the text. target is called only if a model is needed.
-func (e *Engine) Start(ctx context.Context, req Request, target func(context.Context) (Target, error)) func() (string, error) {
+// for the text. target is called only if a model is needed. Nothing that was
+// remembered under other settings is used, since they may name another model.
+func (e *Engine) Start(ctx context.Context, req Request, settings *config.Config, target func(context.Context) (Target, error)) func() (string, error) {
 	path := req.path()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	f := e.file(scope{filepath.Clean(req.Cwd), req.Backend, req.Model}, path)
+	f := e.file(scope{filepath.Clean(req.Cwd), req.Backend, req.Model, settings}, path)
 	if f.cancel != nil && path != "" {
 		f.cancel(errSuperseded)
 	}
@@ -90,15 +95,6 @@ func (e *Engine) Start(ctx context.Context, req Request, target func(context.Con
 			return "", nil
 		}
 		return text, err
-	}
-}
-
-// Forget drops every suggestion and snippet, for when the models have changed.
-func (e *Engine) Forget() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, f := range e.files {
-		f.suggestions, f.snippet = nil, backend.Snippet{}
 	}
 }
 
