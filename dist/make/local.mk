@@ -9,8 +9,11 @@ run: build
 	@$(NEED) bwrap dbus-run-session curl
 	@dist/local/run $(BUILD)/bin
 
+# TestCompletionQuality takes a quarter of an hour, so it runs only if TESTFLAGS names it.
+SKIP_REAL = $(if $(findstring CompletionQuality,$(TESTFLAGS)),,-skip TestCompletionQuality)
+
 test-real: build
 	@$(NEED) bwrap dbus-daemon curl
-	OLLIE_TEST_BIN=$(BUILD)/bin go test -tags=real -count=1 -timeout=60m -v $(TESTFLAGS) ./e2e/real
+	OLLIE_TEST_BIN=$(BUILD)/bin go test -tags=real -count=1 -timeout=60m -v $(SKIP_REAL) $(TESTFLAGS) ./e2e/real
 
 TEST_NEEDS += dunst Xvfb xdotool tmux npm cargo pytest
