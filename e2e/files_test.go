@@ -18,6 +18,7 @@ import (
 	"9fans.net/go/plan9"
 
 	. "ollie/e2e/rig"
+	"ollie/runtime/limit"
 )
 
 func TestFilesAndBusShowTheSameSessions(t *testing.T) {
@@ -50,6 +51,27 @@ func TestFilesAndBusShowTheSameSessions(t *testing.T) {
 
 	r.Sh("olliesrv start -strict") // restarts it, on the bus too
 	Has(t, r.Existing("echoed").Get("GetConfig"), "strict=true")
+}
+
+func TestFilesFullQueueFailsTheWrite(t *testing.T) {
+	t.Parallel()
+	r := PrepareHome(t)
+	r.Model.Answer(func(Request) Reply { return Hang() })
+	r.Serve()
+	files := r.Files()
+	for _, name := range []string{"a", "c"} {
+		Must(t, files.Put("s/new", "cwd="+r.Work+" name="+name))
+	}
+	Must(t, files.Put("s/a/prompt", "first"))
+	for range limit.Queue {
+		Must(t, files.Put("s/a/fifo.in", "more"))
+	}
+	const script = `cd ~/mnt/ollie/s; : > c/peer/a
+		for file in a/prompt a/fifo.in c/peer/a; do echo more > $file || tail -n 1 ../errors; done
+		echo /stop > a/prompt && echo stopped`
+	out := r.Run("", "sh", "-c", script).Out
+	Equal(t, strings.Count(out, "which is the limit"), 3)
+	Has(t, out, "stopped")
 }
 
 func TestFilesListEverySessionOnce(t *testing.T) {

@@ -25,6 +25,7 @@ type form struct {
 
 	check func(sofar []byte) error // at each write
 	whole func(sofar []byte) error // when the writer seems to have finished
+	ended func(sofar []byte) bool  // nothing more can belong to it, so the write acts on it
 
 	// One of these acts on the message:
 	take  func(message string) error
@@ -88,7 +89,9 @@ func (in *input) write(ctx context.Context, p []byte, _ int64) error {
 		}
 		return nil
 	}
-	if in.sent || in.err != nil {
+	if in.sent && len(bytes.TrimSpace(p)) == 0 {
+		return in.err
+	} else if in.sent || in.err != nil {
 		return cmp.Or(in.err, fault.Invalid.Errorf("the message was already sent; open the file again"))
 	}
 	if in.draft == nil {
@@ -100,6 +103,10 @@ func (in *input) write(ctx context.Context, p []byte, _ int64) error {
 			in.err = err
 			in.draft.end()
 		}
+	} else if in.ended != nil && in.ended(in.message) {
+		defer in.draft.end()
+		in.send()
+		return in.err
 	}
 	return err
 }
@@ -135,14 +142,13 @@ func (in *input) add(ctx context.Context, p []byte) error {
 	return nil
 }
 
-// send acts on the message, once.
+// send acts on the message, once. The caller ends the draft.
 func (in *input) send() {
 	if in.sent || in.err != nil {
 		return
 	}
 	in.sent = true
 	in.draft.commit()
-	defer in.draft.end()
 	switch message := string(in.message); {
 	case in.reply != nil:
 		in.pending, in.err = in.reply(message)
@@ -151,9 +157,7 @@ func (in *input) send() {
 	case message != "":
 		in.err = in.each(context.Background(), message)
 	}
-	if in.message = nil; in.fail(in.err) != nil && in.about != nil {
-		_ = in.about.Notice(in.name + " was refused: " + in.err.Error()) // for a writer that ignores close
-	}
+	in.message, in.err = nil, in.fail(in.err)
 }
 
 func (in *input) read(ctx context.Context, p []byte, offset int64) (int, error) {
@@ -163,7 +167,8 @@ func (in *input) read(ctx context.Context, p []byte, offset int64) (int, error) 
 		return in.show(ctx, p, offset)
 	}
 	defer in.mu.Unlock()
-	if in.send(); in.pending != nil {
+	in.send()
+	if in.draft.end(); in.pending != nil {
 		wait := in.pending
 		in.mu.Unlock()
 		answer, err := wait(ctx)
@@ -193,6 +198,9 @@ func (in *input) close(clunked bool) error {
 	if !clunked || in.sent { // half a message is worse than none
 		return nil
 	}
-	in.send()
+	told := in.err != nil
+	if in.send(); in.err != nil && !told && in.about != nil {
+		_ = in.about.Notice(in.name + " was refused: " + in.err.Error()) // for a writer that ignores close
+	}
 	return in.err
 }

@@ -94,7 +94,10 @@ func (t *tree) peers(id string, s *runtime.Session) *ninep.Node {
 		for _, name := range s.Peers() {
 			if peer, err := t.m.Session(name); err == nil {
 				// The message is the receiver's to wait for.
-				node := t.node(id, t.input(name, form{about: peer, take: func(message string) error { return s.PeerSubmit(peer.ID(), message) }}))
+				node := t.node(id, t.input(name, form{
+					about: peer, check: func([]byte) error { return hasRoom(peer) }, whole: notBlank,
+					take: func(message string) error { return s.PeerSubmit(peer.ID(), message) },
+				}))
 				open := node.Open
 				node.Open = func(flag int) (*ninep.File, error) {
 					t.drafts.settle(peer)

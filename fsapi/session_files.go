@@ -38,17 +38,17 @@ func (t *tree) files(s *runtime.Session) []entry {
 			return line(strconv.FormatInt(offset, 10), err)
 		}),
 
-		t.input("prompt", form{about: s, take: func(prompt string) error { return s.Submit(context.Background(), prompt) }}),
+		t.input("prompt", promptForm(s)),
 		readable("prompt.prev", func() (string, error) { return line(s.PreviousPrompt()) }),
 		t.input("ask", form{about: s, reply: func(prompt string) (reply, error) { return ask(s, prompt) }}),
 		t.input("goal", form{
-			about: s, shows: func() (string, error) { return line(s.Goal()) }, check: func([]byte) error { return s.CheckPursue() },
+			about: s, shows: func() (string, error) { return line(s.Goal()) }, check: func([]byte) error { return s.CheckPursue() }, whole: notBlank,
 			take: func(goal string) error {
 				_, err := s.Pursue(goal, true)
 				return err
 			},
 		}),
-		t.input("fifo.in", form{about: s, take: s.Enqueue}),
+		t.input("fifo.in", form{about: s, check: func([]byte) error { return s.CheckEnqueue() }, whole: notBlank, take: s.Enqueue}),
 		readable("fifo.out", func() (string, error) { return line(s.Unqueue(0)) }),
 		readable("queue", func() (string, error) { return t.queue(s) }),
 

@@ -1,6 +1,7 @@
 package fsapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -60,6 +61,12 @@ func (t *tree) index() (string, error) {
 
 var errNoCwd = fault.Invalid.Errorf(`a session needs a cwd; write: echo "cwd=$PWD"`)
 
+// hasEmptyCwd finds what an unset variable leaves, on a line that has ended.
+func hasEmptyCwd(sofar []byte) bool {
+	settings, _ := parseKeys(sofar[:bytes.LastIndexByte(sofar, '\n')+1], newKeys)
+	return slices.Contains(settings, runtime.Setting{Key: "cwd"})
+}
+
 func (t *tree) newForm() form {
 	whole := func(message []byte) (runtime.Options, error) {
 		o, err := parseOptions(message)
@@ -76,7 +83,9 @@ func (t *tree) newForm() form {
 			if err != nil {
 				return err
 			}
-			if o.Parent == "" {
+			if o.Parent == "" && o.Cwd == "" && hasEmptyCwd(sofar) {
+				return errNoCwd
+			} else if o.Parent == "" {
 				o.Cwd = cmp.Or(o.Cwd, "/") // a later write may bring it
 			}
 			return t.m.CheckCreate(o)

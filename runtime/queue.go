@@ -36,12 +36,15 @@ func (s *Session) Ask(prompt string, notify bool) (<-chan Outcome, error) {
 	return outcome, s.post(Prompt{Text: prompt}, pending{outcome: outcome, quiet: !notify})
 }
 
+// ErrBlank is the refusal of a prompt with no text.
+var ErrBlank = fault.Invalid.Errorf("invalid prompt: it is blank")
+
 func checkPrompt(prompt string) error {
 	if len(prompt) > limit.Prompt {
 		return fault.Limit.Errorf("the prompt has %d bytes, over the limit of %d MiB; put it in a file and name the file", len(prompt), limit.Prompt>>20)
 	}
 	if strings.TrimSpace(prompt) == "" {
-		return fault.Invalid.Errorf("invalid prompt: it is blank")
+		return ErrBlank
 	}
 	return nil
 }
@@ -67,9 +70,19 @@ func (s *Session) post(p Prompt, with pending) error {
 	return s.enqueue(p, with)
 }
 
-func (s *Session) enqueue(p Prompt, with pending) error {
+// CheckEnqueue fails if the queue is full.
+func (s *Session) CheckEnqueue() error { return s.use(s.roomInQueue) }
+
+func (s *Session) roomInQueue() error {
 	if len(s.ledger.Queue) >= limit.Queue {
 		return fault.Limit.Errorf("the queue holds %d prompts, which is the limit", limit.Queue)
+	}
+	return nil
+}
+
+func (s *Session) enqueue(p Prompt, with pending) error {
+	if err := s.roomInQueue(); err != nil {
+		return err
 	}
 	if err := s.record(Record{Op: OpQueue, Prompt: &p}); err != nil {
 		return err
