@@ -15,11 +15,12 @@ const maxKeys = 64 << 10
 
 var (
 	laterKey = regexp.MustCompile(`\s+([A-Za-z][\w.]*)=`)
+	quoted   = regexp.MustCompile(`^\s*(".*?"|'.*?')(\s+[A-Za-z][\w.]*=|$)`)
 	newKeys  = []string{"cwd", "name", "backend", "model", "agent", "workflow", "parent", "notify", "transient"}
 )
 
 // parseKeys reads key=value pairs, with spaces or newlines between them. A path,
-// a name or a variable may hold anything, so only one of known ends it.
+// a name or a variable may hold anything, so only one of known ends it, and none inside quotes.
 func parseKeys(message []byte, known []string) (settings []runtime.Setting, err error) {
 	for rest := range strings.Lines(text.Saved(message)) {
 		for rest = strings.TrimSpace(rest); rest != "" && rest[0] != '#'; rest = strings.TrimSpace(rest) {
@@ -28,7 +29,11 @@ func parseKeys(message []byte, known []string) (settings []runtime.Setting, err 
 				return nil, fault.Invalid.Errorf("invalid line %.100q: write key=value", key)
 			}
 			free := key == "cwd" || key == "name" || strings.HasPrefix(key, "var.")
+			inQuotes := len(quoted.FindString(value))
 			for _, at := range laterKey.FindAllStringSubmatchIndex(value, -1) {
+				if at[1] < inQuotes {
+					continue
+				}
 				if next := value[at[2]:at[3]]; !free || slices.Contains(known, next) || strings.HasPrefix(next, "var.") {
 					value, rest = value[:at[0]], value[at[2]:]
 					break

@@ -133,7 +133,9 @@ func configForm(s *runtime.Session) form {
 		for _, setting := range s.Settings() {
 			keys = append(keys, setting.Key)
 		}
-		return parseKeys(message, keys)
+		// The cwd as it was read stays whole, even if a part of it looks like a key.
+		cwd := s.Meta().Cwd
+		return parseKeys([]byte(strings.Replace("\n"+text.Saved(message), "\ncwd="+cwd+"\n", "\ncwd=\""+cwd+"\"\n", 1)), keys)
 	})
 }
 
