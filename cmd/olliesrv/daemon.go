@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -76,6 +77,9 @@ func (c *command) start() error {
 		case about["busy"] != "0":
 			return fmt.Errorf("the daemon runs with %s, and was not restarted, since sessions are at work (%s); wait for them, or run `olliesrv stop` first", has, about["busy"])
 		default:
+			if err := c.canListen(about["listening"]); err != nil {
+				return fmt.Errorf("the daemon runs with %s, and was not restarted: %w", has, err)
+			}
 			log.Printf("restarting the daemon, which ran with %s", has)
 			err = terminate(pid)
 		}
@@ -87,6 +91,24 @@ func (c *command) start() error {
 		return err
 	}
 	return c.mountLocal()
+}
+
+// canListen tries the new TCP address, so that a bad one does not cost the daemon
+// that runs. held is the address that this one will give up.
+func (c *command) canListen(held string) error {
+	wanted := cmp.Or(c.TCP, c.cfg.TCP)
+	if wanted == "" {
+		return nil
+	}
+	_, address := ninep.Address(wanted)
+	l, err := net.Listen("tcp", address)
+	if err == nil {
+		return l.Close()
+	}
+	if _, port, _ := net.SplitHostPort(address); errors.Is(err, unix.EADDRINUSE) && strings.HasSuffix(held, ":"+port) {
+		return nil
+	}
+	return err
 }
 
 func (c *command) serve() error {
