@@ -184,8 +184,10 @@ func (c *command) status() error {
 	}
 	mounts := bridge.Mounts()
 	for _, dir := range slices.Sorted(maps.Keys(mounts)) {
-		if mounts[dir] == c.cfg.Socket() {
+		if mounts[dir] == c.cfg.Socket() && alive(dir) {
 			fmt.Println("mount:", dir)
+		} else if mounts[dir] == c.cfg.Socket() {
+			fmt.Printf("dead mount: %s; `olliesrv start` mounts it again\n", dir)
 		}
 	}
 	return nil

@@ -53,10 +53,13 @@ func (c *command) resolve(dir string) string {
 	return dir
 }
 
+// alive reports whether a mount's bridge still answers.
+func alive(dir string) bool { return syscall.Statfs(dir, new(syscall.Statfs_t)) == nil }
+
 func (c *command) mountAt(address, token, dir string) error {
 	dir = c.resolve(dir)
 	if mounted := bridge.Mounts()[dir]; mounted != "" {
-		if alive := syscall.Statfs(dir, new(syscall.Statfs_t)) == nil; alive && mounted == address {
+		if alive := alive(dir); alive && mounted == address {
 			return nil
 		} else if alive {
 			return fmt.Errorf("%s already shows %s; run `olliesrv unmount` on it, or choose another directory", dir, mounted)
