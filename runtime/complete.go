@@ -47,7 +47,7 @@ func (m *Manager) StartComplete(ctx context.Context, req complete.Request) func(
 			return complete.Target{}, err
 		}
 		return complete.Target{
-			Client: client, Model: model, Private: cfg.Paths.Config, Charge: s.chargeCompletion,
+			Client: client, Model: model, Private: cfg.Config, Charge: s.chargeCompletion,
 			Redact: func(text string) string { return m.Backends.Redact(cfg, text) },
 		}, fault.Limit.Wrap(s.withinBudget())
 	})
