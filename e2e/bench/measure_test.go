@@ -7,12 +7,12 @@ package bench
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"ollie/runtime/tool"
 )
@@ -84,16 +84,13 @@ func medians(n int, measurements ...func() time.Duration) []time.Duration {
 	return middle
 }
 
-// cpu returns the processor time that a process's threads have had.
-func cpu(pid int) (total time.Duration) {
-	stats, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-	for _, name := range stats {
-		data, _ := os.ReadFile(name)
-		first, _, _ := strings.Cut(string(data), " ")
-		ns, _ := strconv.ParseInt(first, 10, 64)
-		total += time.Duration(ns)
+// cpu returns the processor time that a process has had, in all its threads.
+func cpu(pid int) time.Duration {
+	var spent unix.Timespec
+	if err := unix.ClockGettime(int32(^pid<<3|2), &spent); err != nil { // as clock_getcpuclockid names it
+		panic(err)
 	}
-	return total
+	return time.Duration(spent.Nano())
 }
 
 // costing makes a measurement of the processor time that a process spends during f.

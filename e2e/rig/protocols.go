@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -71,6 +72,7 @@ type dialect struct {
 	start     func() []object
 	reasoning func(s string) []object
 	text      func(s string) []object
+	frame     func(whole string) (before, after []object) // around the text; may be nil
 	call      func(i int, id string, c Call) []object
 	finish    func(in, out int, calls bool) []object
 }
@@ -117,12 +119,20 @@ func responsesDialect() dialect {
 				done(0, object{"type": "reasoning", "id": "rs_1", "summary": []object{}, "encrypted_content": "sealed:" + s}),
 			}
 		},
-		text: func(s string) []object { return one(object{"type": "response.output_text.delta", "delta": s}) },
+		text: func(s string) []object {
+			return one(object{"type": "response.output_text.delta", "item_id": "msg_1", "delta": s})
+		},
+		frame: func(whole string) (before, after []object) {
+			message := func(content ...object) object {
+				return object{"type": "message", "id": "msg_1", "role": "assistant", "content": append([]object{}, content...)}
+			}
+			return one(object{"type": "response.output_item.added", "item": message()}), one(done(1, message(object{"type": "output_text", "text": whole})))
+		},
 		call: func(i int, id string, c Call) []object {
 			return one(done(i+1, object{"type": "function_call", "call_id": id, "name": c.Name, "arguments": c.Arguments}))
 		},
 		finish: func(in, out int, _ bool) []object {
-			return one(object{"type": "response.completed", "response": object{"id": "resp_1", "usage": object{"input_tokens": in, "output_tokens": out}}})
+			return one(object{"type": "response.completed", "response": object{"id": "resp_1", "usage": object{"input_tokens": in, "output_tokens": out, "total_tokens": in + out}}})
 		},
 	}
 }
@@ -204,6 +214,11 @@ func stream(w http.ResponseWriter, req Request, reply Reply, tokens int) {
 	if reply.Reasoning != "" {
 		send(frame(d.reasoning(reply.Reasoning)))
 	}
+	var before, after []object
+	if d.frame != nil && reply.Chunks != nil {
+		before, after = d.frame(strings.Join(reply.Chunks, ""))
+	}
+	fmt.Fprint(w, frame(before))
 	framed := map[string]string{}
 	for _, chunk := range reply.Chunks {
 		if framed[chunk] == "" {
@@ -221,6 +236,7 @@ func stream(w http.ResponseWriter, req Request, reply Reply, tokens int) {
 	if reply.Cut {
 		return
 	}
+	fmt.Fprint(w, frame(after))
 	for i, call := range reply.Calls {
 		send(frame(d.call(i, "call_"+strconv.Itoa(len(req.Messages))+"_"+strconv.Itoa(i), call)))
 	}
