@@ -14,7 +14,7 @@ TEST_NEEDS := bwrap dbus-daemon gdbus busctl git cc
 LINT_NEEDS := shellcheck
 SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
 
-.PHONY: build test lint install uninstall install-data clean
+.PHONY: build test soak lint install uninstall install-data clean
 
 build:
 	@$(NEED) go
@@ -28,6 +28,9 @@ test: build
 	@$(NEED) $(TEST_NEEDS)
 	go build -race -o $(BUILD)/race/ ./cmd/...
 	OLLIE_TEST_BIN=$(BUILD)/race go test -race -count=1 -parallel=6 -timeout=15m $(TESTFLAGS) ./...
+
+soak:
+	OLLIE_SOAK=1 $(MAKE) test TESTFLAGS='-run TestSoak'
 
 lint::
 	@$(NEED) $(LINT_NEEDS) golangci-lint

@@ -110,6 +110,7 @@ func measure(t *testing.T, open func(*Rig) agent) (f figures) {
 
 // TestField runs the same work on ollie and on whichever peers are installed.
 func TestField(t *testing.T) {
+	t.Setenv("TMPDIR", "/var/tmp") // codex will not set itself up in a home under /tmp
 	ours := measure(t, func(r *Rig) agent { return ollie{r} })
 	floors(t, ours)
 	for _, peer := range []struct {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ollie/runtime/sandbox"
+	"ollie/runtime/text"
 )
 
 // A Process is a program that the rig started, and stops when the test ends.
@@ -18,12 +19,13 @@ type Process struct {
 	Done   chan struct{}
 	tb     testing.TB
 	output *sandbox.Output
+	dump   string
 }
 
 // Spawn starts cmd. The test fails if it reports a data race or a panic.
 func (r *Rig) Spawn(cmd *exec.Cmd) *Process {
 	r.TB.Helper()
-	p := &Process{Cmd: cmd, Done: make(chan struct{}), tb: r.TB, output: sandbox.NewOutput(32 << 10)}
+	p := &Process{Cmd: cmd, Done: make(chan struct{}), tb: r.TB, output: sandbox.NewOutput(256 << 10)}
 	if cmd.Stdout == nil {
 		cmd.Stdout = p.output
 	}
@@ -37,10 +39,10 @@ func (r *Rig) Spawn(cmd *exec.Cmd) *Process {
 	}()
 	r.TB.Cleanup(func() {
 		p.Stop(syscall.SIGTERM)
-		if out := p.Output(); strings.Contains(out, "DATA RACE") || strings.Contains(out, "\ngoroutine ") {
+		if out := strings.TrimSuffix(p.Output(), p.dump); strings.Contains(out, "DATA RACE") || strings.Contains(out, "\ngoroutine ") {
 			r.TB.Errorf("%s crashed:\n%s", cmd.Path, out)
 		} else if r.TB.Failed() && out != "" {
-			r.TB.Logf("%s wrote:\n%s", cmd.Path, out)
+			r.TB.Logf("%s wrote:\n%s", cmd.Path, text.Tail(out, 4<<10))
 		}
 	})
 	return p
@@ -64,6 +66,13 @@ func (p *Process) Wait() {
 func (p *Process) Stop(signal syscall.Signal) {
 	_ = p.Process.Signal(signal)
 	p.Wait()
+}
+
+// Dump ends a Go program, and returns the stacks of its goroutines.
+func (p *Process) Dump() string {
+	p.Stop(syscall.SIGQUIT)
+	_, p.dump, _ = strings.Cut(p.Output(), "SIGQUIT")
+	return p.dump
 }
 
 // Alive reports whether a process exists and is not a zombie.

@@ -20,12 +20,6 @@ type eventScanner struct {
 	seen  bool
 }
 
-func scanEvents(r io.Reader) *eventScanner {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 8<<10), limit.Reply)
-	return &eventScanner{lines: lines}
-}
-
 // next returns the next object, good until the next call, or io.EOF. An error
 // that the server sent as an event, or in place of the stream, is an *Error.
 func (s *eventScanner) next() ([]byte, error) {
@@ -60,7 +54,8 @@ func (s *eventScanner) next() ([]byte, error) {
 }
 
 func eventError(data []byte) error {
-	if !bytes.Contains(data, []byte(`"error"`)) {
+	// Without the first quote, of which JSON is full, the search is far quicker.
+	if !bytes.Contains(data, []byte(`rror"`)) {
 		return nil
 	}
 	event := gjson.ParseBytes(data)
@@ -73,37 +68,14 @@ func eventError(data []byte) error {
 // Events yields each JSON object of a streamed response, and then an error
 // unless the stream ended cleanly.
 func Events(stream io.Reader) iter.Seq2[gjson.Result, error] {
-	return eventsFrom(scanEvents(stream).next)
-}
-
-func eventsFrom(next func() ([]byte, error)) iter.Seq2[gjson.Result, error] {
 	return func(yield func(gjson.Result, error) bool) {
+		s := eventScanner{lines: bufio.NewScanner(stream)}
+		s.lines.Buffer(make([]byte, 8<<10), limit.Reply)
 		for {
-			data, err := next()
+			data, err := s.next()
 			if errors.Is(err, io.EOF) || !yield(gjson.ParseBytes(data), err) || err != nil {
 				return
 			}
 		}
 	}
-}
-
-// A mendedStream is a response with nothing in it but one "data:" line for
-// each event, which is all that go-openai reads reliably.
-type mendedStream struct {
-	io.Closer
-	events  *eventScanner
-	pending bytes.Buffer
-}
-
-func (m *mendedStream) Read(p []byte) (int, error) {
-	if m.pending.Len() == 0 {
-		data, err := m.events.next()
-		if err != nil {
-			return 0, err
-		}
-		m.pending.WriteString("data:")
-		m.pending.Write(data)
-		m.pending.WriteByte('\n')
-	}
-	return m.pending.Read(p)
 }

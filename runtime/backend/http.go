@@ -44,9 +44,9 @@ type settings struct {
 
 func newHTTPClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 16
+	transport.MaxIdleConnsPerHost = 64
 	transport.IdleConnTimeout = limit.Idle
-	transport.ReadBufferSize = 32 << 10
+	transport.ReadBufferSize = 16 << 10
 	return &http.Client{
 		Transport: transport,
 		// Following a redirect could take the key to another server.

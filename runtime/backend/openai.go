@@ -23,22 +23,25 @@ type openAI struct{ *Client }
 
 func (o openAI) official() bool { return strings.HasPrefix(o.URL, "https://api.openai.com/") }
 
-// sdk returns a go-openai client whose next request gets fields added to it.
-func (o openAI) sdk(fields map[string]any) *openai.Client {
-	cfg := openai.DefaultConfig("")
-	cfg.BaseURL = o.URL
-	cfg.HTTPClient = mender{o.Client, fields}
-	return openai.NewClientWithConfig(cfg)
+// stream has go-openai make a request, with fields added to it, and returns the
+// response's body. The library's own reader would more than double the cost of
+// a chunk, and loses comments, errors and the fields that it does not know.
+func (o openAI) stream(fields map[string]any, send func(*openai.Client) (io.Closer, error)) (io.ReadCloser, error) {
+	cfg, m := openai.DefaultConfig(""), &mender{client: o.Client, fields: fields}
+	cfg.BaseURL, cfg.HTTPClient = o.URL, m
+	_, err := send(openai.NewClientWithConfig(cfg))
+	return m.body, err
 }
 
 // A mender stands between go-openai and the server. It adds the fields that
-// the library's types lack or would omit when zero, and tidies the response.
+// the library's types lack or would omit when zero, and keeps the response.
 type mender struct {
 	client *Client
 	fields map[string]any
+	body   io.ReadCloser
 }
 
-func (m mender) Do(req *http.Request) (*http.Response, error) {
+func (m *mender) Do(req *http.Request) (*http.Response, error) {
 	var built map[string]json.RawMessage
 	if err := json.NewDecoder(req.Body).Decode(&built); err != nil {
 		return nil, err
@@ -55,11 +58,8 @@ func (m mender) Do(req *http.Request) (*http.Response, error) {
 	req.ContentLength = int64(len(data))
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	req.Body, _ = req.GetBody()
-	stream, err := m.client.do(req)
-	if err != nil {
-		return nil, err
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: &mendedStream{Closer: stream, events: scanEvents(stream)}}, nil
+	m.body, err = m.client.do(req)
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
 }
 
 type chatMessage struct {
@@ -152,14 +152,14 @@ func (o openAI) chat(ctx context.Context, req *Request, r *receiver) error {
 	if o.Protocol == config.OpenRouter && strings.HasPrefix(req.Model, "anthropic/") {
 		fields["cache_control"] = cacheHere
 	}
-	stream, err := o.sdk(fields).CreateChatCompletionStream(ctx, request)
+	stream, err := o.stream(fields, func(c *openai.Client) (io.Closer, error) { return c.CreateChatCompletionStream(ctx, request) })
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
 
 	chunks := chunkReader{receiver: r}
-	if err := r.each(eventsFrom(stream.RecvRaw), chunks.read); err != nil {
+	if err := r.each(Events(stream), chunks.read); err != nil {
 		return err
 	}
 	if len(r.calls) > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 
 	"github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -65,8 +66,10 @@ func (o openAI) respond(ctx context.Context, req *Request, r *receiver) error {
 	if req.Reasoning != "" {
 		fields["reasoning"] = map[string]string{"effort": effort(req), "summary": "auto"}
 	}
-	stream, err := o.sdk(fields).CreateResponseStream(ctx, openai.CreateResponseRequest{
-		Model: req.Model, Instructions: req.System, MaxOutputTokens: req.MaxTokens, Store: new(false),
+	stream, err := o.stream(fields, func(c *openai.Client) (io.Closer, error) {
+		return c.CreateResponseStream(ctx, openai.CreateResponseRequest{
+			Model: req.Model, Instructions: req.System, MaxOutputTokens: req.MaxTokens, Store: new(false),
+		})
 	})
 	if err != nil {
 		return err
@@ -74,7 +77,7 @@ func (o openAI) respond(ctx context.Context, req *Request, r *receiver) error {
 	defer stream.Close()
 
 	var reasoning []json.RawMessage
-	err = r.each(eventsFrom(stream.RecvRaw), func(event gjson.Result) {
+	err = r.each(Events(stream), func(event gjson.Result) {
 		switch event.Get("type").Str {
 		case "response.output_text.delta", "response.refusal.delta":
 			r.content(event.Get("delta").Str)
