@@ -169,10 +169,12 @@ func (b *blockReader) delta(index int64, delta gjson.Result) {
 	switch delta.Get("type").Str {
 	case "text_delta":
 		b.content(delta.Get("text").Str)
+		b.expectMore(delta.Get("text"), false)
 	case "input_json_delta":
 		b.call(index, "", "", delta.Get("partial_json").Str)
 	case "thinking_delta":
 		b.emit(delta.Get("thinking").Str, "")
+		b.expectMore(delta.Get("thinking"), true)
 	case "signature_delta":
 		if len(b.thinking) > 0 {
 			open := &b.thinking[len(b.thinking)-1]

@@ -230,7 +230,12 @@ func (c *chunkReader) choice(choice gjson.Result) {
 
 func (c *chunkReader) delta(delta gjson.Result) {
 	var content, thought string
+	var last gjson.Result
+	fields := 0 // that carry anything
 	for key, value := range delta.ForEach {
+		if len(value.Raw) > len(`""`) && value.Type != gjson.Null && key.Str != "role" {
+			last, fields = value, fields+1
+		}
 		switch key.Str {
 		case "content", "refusal":
 			content += value.Str
@@ -254,7 +259,9 @@ func (c *chunkReader) delta(delta gjson.Result) {
 		}
 	}
 	c.emit(thought, "")
-	c.content(content)
+	if c.content(content); fields == 1 && last.Str != "" && last.Str == content+thought {
+		c.expectMore(last, thought != "")
+	}
 }
 
 // functionCall reads a piece of a call as Chat Completions and Ollama send it.

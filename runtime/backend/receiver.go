@@ -21,6 +21,9 @@ type receiver struct {
 	sink Sink
 	err  error // the first reason to stop reading
 
+	event string // the one being handled
+	frame frame
+
 	think    thinkFilter
 	answer   strings.Builder
 	thoughts strings.Builder
@@ -56,7 +59,11 @@ func (r *receiver) each(events iter.Seq2[gjson.Result, error], handle func(gjson
 		if err != nil {
 			return err
 		}
-		if handle(event); r.err != nil {
+		if !r.repeat(event.Raw) {
+			r.event = event.Raw
+			handle(event)
+		}
+		if r.err != nil {
 			break
 		}
 	}

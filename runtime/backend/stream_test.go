@@ -59,6 +59,22 @@ func TestEventFraming(t *testing.T) {
 	}
 }
 
+func TestARepeatedFrameLosesNothing(t *testing.T) {
+	stream := ""
+	for _, delta := range []string{
+		`"reasoning":"a"`, `"reasoning":"b"`, `"content":"1"`, `"content":"\"2\n"`, `"content":"3","reasoning":"c"`, `"content":"4","reasoning":"c"`,
+		`"content":null`, `"content":"5","tool_calls":[{"function":{"name":"t","arguments":"x"}}]`, `"content":"6","tool_calls":[{"function":{"name":"t","arguments":"x"}}]`,
+		`"content":"7"`,
+	} {
+		stream += `data: {"id":"i","choices":[{"delta":{` + delta + "}}]}\n"
+	}
+	r := new(receiver)
+	err := r.each(Events(strings.NewReader(stream)), (&chunkReader{receiver: r}).read)
+	if got := r.thoughts.String() + r.answer.String() + string(r.calls[0].arguments); got != "abcc1\"2\n34567xx" || err != nil || r.frame.after != "}}]}" {
+		t.Errorf("got %q, %v, in %+v", got, err, r.frame)
+	}
+}
+
 // Whatever a server sends, the reply is one that the history can hold.
 func FuzzResponse(f *testing.F) {
 	f.Add(`data: {"choices":[{"delta":{"content":"<think>\u0000","tool_calls":[{"function":{"name":"a b","arguments":"{\"x"}}]},"finish_reason":"stop"}]}`)
