@@ -8,9 +8,13 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    staticcheck:
+      # QF1008 would have cfg.Config for cfg.Paths.Config; ST1001 forbids the tests' dot import of the rig.
+      checks: [all, -QF1008, -ST1001]
     revive:
       rules:
         - name: exported
+          arguments: [disable-stuttering-check]
         - name: package-comments
         - name: context-as-argument
         - name: var-naming

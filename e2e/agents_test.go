@@ -84,6 +84,8 @@ func TestBadProfiles(t *testing.T) {
 		r.Config("agents/bad.json", profile)
 		Fails(t, r.Call("CreateSession", r.Work, "", "", "bad").Err, fault.Config, "agents/bad.json: ", says)
 	}
+	r.Config("agents/bad.yaml", "")
+	Has(t, r.Session("agent", "bad").Chat(), "bad.yaml is used, and not", "bad.json")
 	Equal(t, r.Session().Ask("the others work").Status, "done")
 	Has(t, r.Agent(`{"maxStep": 3}`).Chat(), ":: warning: ", `tested.json: line 1: unknown field "maxStep"; did you mean "maxSteps"?`)
 }
@@ -136,14 +138,15 @@ func TestSkills(t *testing.T) {
 	r := New(t)
 	r.Config("skills/release/SKILL.md", "---\r\nname: release\r\ndescription: >\r\n  Cut a\r\n  release.\r\n---\r\nRun tag.sh.\r\n")
 	r.Config("skills/release/tag.sh", "#!/bin/sh\necho tagged\n")
-	r.Config("skills/broken/SKILL.md", "---\ndescription: a: b: c\n---\n")
+	r.Config("skills/broken/SKILL.md", "---\nname: a: b: c\n---\n")
+	r.Config("skills/colon/SKILL.md", "---\ndescription: Use when: testing\nname: colon\n---\n")
 	s := r.Session()
 	Has(t, s.Chat(), "warning: ", "broken/SKILL.md: line 2")
-	Has(t, s.Get("GetSystemPrompt"), "- release: Cut a release.")
+	Has(t, s.Get("GetSystemPrompt"), "- colon: Use when: testing", "- release: Cut a release.")
 	Lacks(t, s.Get("GetSystemPrompt"), "tag.sh")
 	Has(t, s.Tool("skill", "name", "release"), "skills/release", "Run tag.sh.")
 	Equal(t, s.Shell("~/.config/ollie/skills/release/tag.sh"), "tagged\n")
-	Has(t, s.Tool("skill", "name", "../x"), "the skills are: release")
+	Has(t, s.Tool("skill", "name", "../x"), "the skills are: colon, release")
 }
 
 func TestLinkedSkillsAndScripts(t *testing.T) {

@@ -265,7 +265,7 @@ func TestAKeyGoesOnlyToItsBackend(t *testing.T) {
 		}
 	}
 	r.Config("env", "export OPENAI_API_KEY=\""+Key+"\"\r\n")
-	r.Config("config.yaml", "backends:\n  local: {url: "+r.Model.URL+"/v1/}\n  locked: {url: "+r.Model.URL+", key_command: exit 3}\n")
+	r.Config("config.yaml", "backends:\n  local: {url: "+r.Model.URL+"/v1/}\n  locked: {url: "+r.Model.URL+", key_command: echo vault locked >&2; exit 3}\n")
 	r.Start("-yolo")
 	for backend, want := range map[string]string{"openai": "Bearer " + Key, "local": "", "openrouter": "", "ollama": "", "anthropic": ""} {
 		s := r.Session("backend", backend)
@@ -273,6 +273,6 @@ func TestAKeyGoesOnlyToItsBackend(t *testing.T) {
 		Equal(t, r.Model.Last().Header.Get("Authorization")+r.Model.Last().Header.Get("X-Api-Key"), want)
 		Has(t, s.Get("GetConfig"), "model=small\n")
 	}
-	Has(t, r.Session("backend", "locked").Ask("hi").Error, "key_command", "exit status 3")
+	Has(t, r.Session("backend", "locked").Ask("hi").Error, "key_command", "exit status 3 vault locked")
 	Has(t, r.Session().Shell("cat ~/.config/ollie/env"), `OPENAI_API_KEY="[key]"`)
 }

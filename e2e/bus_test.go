@@ -197,7 +197,7 @@ func TestBadInput(t *testing.T) {
 		{r.Call("CreateSession", r.Work+"/file", "", "", ""), fault.Invalid, "directory"},
 		{r.Call("CreateSession", r.Work, "", "a\tb", ""), fault.Invalid, "one line"},
 		{r.Call("CreateSession", r.Work), fault.Invalid, "takes (ssss), not (s)"},
-		{r.Typed("Create", r.Work, client.Options{"nmae": "x"}), fault.Invalid, "the options are"},
+		{r.Typed("Create", r.Work, client.Options{"title": "x"}), fault.Invalid, "the options are"},
 		{r.Typed("Create", r.Work, client.Options{"name": 65}), fault.Invalid, "must be s, not i"},
 		{r.Typed("Create", r.Work, client.Options{"variables": map[string]string{"a b": "c"}}), fault.Invalid, "variable name"},
 		{s.Call("RenameSession", "a/b"), fault.Invalid, "slash"},

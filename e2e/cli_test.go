@@ -28,6 +28,7 @@ func TestAsk(t *testing.T) {
 	}{
 		{"ask hi", 1, "refused"}, {"ask -a short hi", 3, "maxSteps"}, {"ask", 2, "no prompt"}, {"ask --nope", 2, "unknown flag"},
 		{"nope", 2, "unknown command"}, {"ask -a nope hi", 1, "not found"}, {"ask -s nobody hi", 1, "not found"}, {"ask --var x hi", 2, "name=value"},
+		{"ask -s x -m y hi", 2, "--model is for a new session"},
 		{"approve abc", 2, "add --once"},
 	} {
 		result := r.Run("", "ollie", strings.Fields(c.args)...)

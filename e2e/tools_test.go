@@ -168,12 +168,14 @@ func TestExecuteCode(t *testing.T) {
 	r := New(t)
 	r.Config("tools/shout.sh", "#!/bin/sh\n# description: Upper-case the input.\n# args: SUFFIX\ntr a-z A-Z; echo \"$1\"\n")
 	r.Config("tools/shout.sh.meta", "Shout only when asked.")
+	r.Config("tools/dos", "\ufeff#!/bin/sh\r\n# description: From Windows.\r\necho \"[$1]\"\r\n")
 	r.Write("data", "content\n")
 	s := r.Agent(`{"autoLoad": ["execute_code", "shout_sh"]}`)
 	type step = map[string]any
 	Equal(t, s.Tool("execute_code", "code", "print(6 * 7)", "language", "python"), "42\n")
 	Has(t, r.Model.Last().System, "## shout_sh\nShout only when asked.")
 	Has(t, r.Model.Last().Body.Raw, "Upper-case the input. Arguments: SUFFIX")
+	Equal(t, s.Tool("dos", "args", []string{"a"}), "[a]\n")
 	Equal(t, s.Tool("shout_sh", "args", []string{"$(id); !"}, "stdin", "a"), "A$(id); !\n")
 	Equal(t, s.Tool("execute_code", "steps", []step{
 		{"code": "echo warning >&2; echo abc"},

@@ -49,9 +49,9 @@ const (
 	dataMount = `{"autoLoad": ["shell"], "vfs": {"mode": "per_session", "cwd": "/data", "mounts": {"/data": {"volume": "data"}, "/again": {"volume": "data"}}}}`
 )
 
-func withVolumes(t *testing.T, flags ...string) (r *Rig, dir string) {
+func withVolumes(t *testing.T) (r *Rig, dir string) {
 	t.Parallel()
-	r = New(t, flags...)
+	r = New(t)
 	r.Config("config.yaml", volumes)
 	r.Write(r.Home+"/book/page", "page\n")
 	return r, r.Paths().Data + "/volumes"

@@ -48,7 +48,7 @@ func (f *appendFile) add(data []byte) error {
 func (f *appendFile) cut(size int64) error {
 	old := f.size
 	if f.size = size; size == old || f.sealed != nil {
-		return nil
+		return nil //nolint:nilerr // readers go by size, so the scrap can stay
 	}
 	return f.Truncate(size)
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -27,7 +28,7 @@ func (s *Session) Fork(number int, name string) (fork *Session, err error) {
 	id := cmp.Or(name, meta.Key)
 	err = s.withTimeline(func(tl *timeline) error {
 		// The copy stops where this turn starts.
-		starts := append(tl.done, &pastTurn{entry: s.journal.End().Index, position: tl.records})
+		starts := append(slices.Clip(tl.done), &pastTurn{entry: s.journal.End().Index, position: tl.records})
 		if s.ledger.Active && len(tl.done) > 0 {
 			tl.done = tl.done[:len(tl.done)-1]
 		}

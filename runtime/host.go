@@ -46,11 +46,12 @@ func (s *Session) describeSandbox(r *rig) string {
 		return "none"
 	}
 	description := "you can write to the working directory and /tmp"
-	if r.vfs != nil && r.vfs.Mode != "" {
+	switch {
+	case r.vfs != nil && r.vfs.Mode != "":
 		description = "you can write to /tmp, and where the mounts allow"
-	} else if r.access.ReadOnly {
+	case r.access.ReadOnly:
 		description = "read-only, apart from /tmp"
-	} else if len(r.access.Write) > 0 {
+	case len(r.access.Write) > 0:
 		description += ", and to " + strings.Join(r.access.Write, ", ")
 	}
 	if len(r.access.Read) > 0 {

@@ -29,10 +29,12 @@ func (a *app) ask() *cobra.Command {
 	flags := a.sessionFlags(cmd)
 	session := cmd.Flags().StringP("session", "s", "", "ask this session, not a new one that is killed afterwards")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions())
-	for _, flag := range []string{"name", "cwd", "backend", "model", "agent", "workflow", "var", "max-cost"} {
-		cmd.MarkFlagsMutuallyExclusive("session", flag)
-	}
 	cmd.RunE = a.onBus(func(ctx context.Context, bus *client.Client, args []string) error {
+		for _, flag := range []string{"name", "cwd", "backend", "model", "agent", "workflow", "var", "max-cost"} {
+			if *session != "" && cmd.Flags().Changed(flag) {
+				return exitError{exitUsage, "--" + flag + " is for a new session; change an existing one with `ollie ctl`"}
+			}
+		}
 		return a.askOnce(ctx, bus, flags, *session, args)
 	})
 	return cmd

@@ -21,8 +21,8 @@ func completing[T any](a *app, list func(context.Context, *client.Client) client
 	}
 }
 
-func typed(method string, args ...any) func(context.Context, *client.Client) client.Reply {
-	return func(ctx context.Context, bus *client.Client) client.Reply { return bus.Sessions(ctx, method, args...) }
+func typed(method string) func(context.Context, *client.Client) client.Reply {
+	return func(ctx context.Context, bus *client.Client) client.Reply { return bus.Sessions(ctx, method) }
 }
 
 func itself(word string) string { return word }

@@ -84,6 +84,9 @@ func (c *Client) runKeyCommand(ctx context.Context) error {
 	if first = strings.TrimSpace(first); err == nil && first == "" {
 		err = errors.New("it printed nothing")
 	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w %s", err, text.Excerpt(text.Clean(string(exit.Stderr)), 300))
+	}
 	if err != nil {
 		return fault.Config.Errorf("the key_command of backend %s failed: %w; try it in a shell", c.Name, err)
 	}

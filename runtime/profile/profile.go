@@ -98,7 +98,7 @@ func Load(cfg *config.Config, name string, tools []string) (*Profile, error) {
 		}
 		file := filepath.Join("agents", name+extension)
 		if data, err := ReadFile(cfg.Paths, file); err == nil {
-			return Parse(cfg, filepath.Join(cfg.Paths.Config, file), data, tools)
+			return parseChosen(cfg, filepath.Join(cfg.Paths.Config, file), data, tools)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Config.Wrap(err)
 		}
@@ -109,6 +109,18 @@ func Load(cfg *config.Config, name string, tools []string) (*Profile, error) {
 // confining matches an unknown field that was meant to confine the agent.
 // Passing over a misspelt readOnly, subPath or access would give it more than was meant.
 var confining = regexp.MustCompile(`" in (vfs|sandbox)`)
+
+// parseChosen is Parse, with a warning for each file that this one hides.
+func parseChosen(cfg *config.Config, file string, data []byte, tools []string) (*Profile, error) {
+	p, err := Parse(cfg, file, data, tools)
+	for _, extension := range extensions[slices.Index(extensions[:], filepath.Ext(file))+1:] {
+		hidden := strings.TrimSuffix(file, filepath.Ext(file)) + extension
+		if _, missing := os.Stat(hidden); missing == nil && err == nil {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is used, and not %s; remove one", file, hidden))
+		}
+	}
+	return p, err
+}
 
 // Parse reads a profile, and the prompts that it names. The file's name gives
 // the format, JSON or YAML, and starts every message.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,6 +51,8 @@ func Skills(cfg *config.Config) (skills []Skill, problems []string) {
 	return skills, problems
 }
 
+var bareDescription = regexp.MustCompile(`(?m)^description: +([^"'>| ].*: .*)$`)
+
 func (s *Skill) parse(content string) error {
 	var front struct {
 		Description string `yaml:"description"`
@@ -63,8 +66,9 @@ func (s *Skill) parse(content string) error {
 		if !closed {
 			return errors.New("the front matter has no closing ---")
 		}
-		if _, err := config.Decode(header, &front); err != nil {
-			return fmt.Errorf("%w; put a description that holds a colon in quotes", err)
+		// Many skills have a bare colon in their description, which YAML forbids.
+		if _, err := config.Decode(bareDescription.ReplaceAllString(header, "description: >-\n $1"), &front); err != nil {
+			return err
 		}
 		s.Body = strings.TrimSpace(body)
 	}

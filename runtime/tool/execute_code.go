@@ -169,7 +169,7 @@ func (p pipeline) run(ctx context.Context, s step, stdin io.Reader, stdout io.Wr
 		return Exit{}, err
 	}
 	if t.script != "" {
-		return p.h.Exec(ctx, scriptJob(job, t, s.Args))
+		return p.h.Exec(ctx, scriptJob(ctx, job, t, s.Args))
 	}
 	args, _ := json.Marshal(s.Args)
 	result, err := p.h.Call(ctx, s.Tool, args)

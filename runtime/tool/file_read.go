@@ -50,11 +50,12 @@ func readFile(ctx context.Context, v *visit, a readArgs) (string, error) {
 	first := max(a.Offset, 1)
 	for n := 1; ctx.Err() == nil; n++ {
 		line, more, err := lines.ReadLine()
-		if errors.Is(err, io.EOF) && n > 1 && n <= first {
+		switch ended := errors.Is(err, io.EOF); {
+		case ended && n > 1 && n <= first:
 			return "", fmt.Errorf("offset %d is past the end: the file has %d lines", first, n-1)
-		} else if errors.Is(err, io.EOF) {
+		case ended:
 			return cmp.Or(out.String(), "(an empty file)"), nil
-		} else if err != nil {
+		case err != nil:
 			return "", err
 		}
 		if a.Limit > 0 && n-first >= a.Limit || out.Len() > limit.ToolResult-longLine-256 {

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -83,7 +84,7 @@ func (s Script) Tool() Tool {
 		if err != nil {
 			return "", err
 		}
-		return report(h.Exec(ctx, scriptJob(Job{Box: box, Stdin: strings.NewReader(a.Stdin), Timeout: timeout(0)}, t, a.Args)))
+		return report(h.Exec(ctx, scriptJob(ctx, Job{Box: box, Stdin: strings.NewReader(a.Stdin), Timeout: timeout(0)}, t, a.Args)))
 	})
 	meta, err := os.ReadFile(s.Path + ".meta")
 	if err != nil {
@@ -94,7 +95,7 @@ func (s Script) Tool() Tool {
 }
 
 // scriptJob makes job run a script. Each of args is one argument, never shell text.
-func scriptJob(job Job, t Tool, args any) Job {
+func scriptJob(ctx context.Context, job Job, t Tool, args any) Job {
 	job.Argv = []string{t.script}
 	// By its #! line, so that a script saved without its executable bit runs.
 	first, _, _ := strings.Cut(head(t.script), "\n")
@@ -102,6 +103,13 @@ func scriptJob(job Job, t Tool, args any) Job {
 		job.Argv = append(strings.Fields(interpreter), t.script)
 	} else if info, err := os.Stat(t.script); err == nil && info.Mode()&0o100 == 0 {
 		job.Argv = []string{"sh", t.script}
+	}
+	// A shell would take each CR of a file saved on Windows as part of a word.
+	if data, _ := os.ReadFile(t.script); bytes.Contains(data, []byte(first+"\r\n")) {
+		if argv, cleanUp, err := Program(job.Box, t.script, text.Saved(data)); err == nil {
+			job.Argv = argv
+			context.AfterFunc(ctx, cleanUp)
+		}
 	}
 	list, ok := args.([]any)
 	if !ok && args != nil {
