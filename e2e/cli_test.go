@@ -52,7 +52,7 @@ func TestCommandsWithNoChatPrintWarnings(t *testing.T) {
 	t.Parallel()
 	r := New(t)
 	r.Config("agents/typo.json", `{"hooks": {"pretool": "exit 2"}}`)
-	r.Config("skills/broken/SKILL.md", "---\ndescription: a: b\n---\n")
+	r.Config("skills/broken/SKILL.md", "---\nname: a: b\n---\n")
 	r.Write("x.sh", "echo ok")
 	for _, args := range []string{"ask hi", "new ok", "run-code x.sh"} {
 		result := r.Run("", "ollie", strings.Fields(args+" -a typo")...)
