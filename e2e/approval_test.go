@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"bufio"
+	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -52,6 +54,18 @@ func TestApprovingTheNetwork(t *testing.T) {
 	r.Crash()
 	Equal(t, s.Shell(reach)+s.Tool("shell", "command", reach, "elevate", "network"), "reached\nreached\n")
 	Equal(t, r.Sh("ls"), "")
+}
+
+func TestNpmInstallTakesOneApproval(t *testing.T) {
+	t.Parallel()
+	r := New(t)
+	r.Write(r.Root+"/package/package.json", `{"name": "left", "version": "1.0.0"}`)
+	r.Sh("tar -C " + r.Root + " -czf " + r.Root + "/left.tgz package")
+	r.Model.Mux.HandleFunc("/left.tgz", func(w http.ResponseWriter, req *http.Request) { http.ServeFile(w, req, r.Root+"/left.tgz") })
+	r.Write("package.json", `{"dependencies": {"left": "`+r.Model.URL+`/left.tgz"}}`)
+	s := r.Session("env", map[string]string{"PATH": os.Getenv("PATH")})
+	Has(t, answered(r, s, "network", "npm install --no-audit --no-update-notifier --registry "+r.Model.URL, "once"), "added 1 package")
+	Has(t, s.Shell("cat node_modules/left/package.json"), "1.0.0")
 }
 
 func TestApprovingGit(t *testing.T) {
