@@ -101,6 +101,7 @@ func (k krunner) ask(question string) error {
 	if cfg, _ := m.Config.Load(); !cfg.Notify { // the answer has no other way to the user
 		k.server.Show(s)
 	}
+	k.server.Await(s)
 	_, err = s.Ask(question, true)
 	return err
 }

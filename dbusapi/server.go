@@ -17,10 +17,16 @@ import (
 // ErrRunning means that another daemon owns the bus name.
 var ErrRunning = errors.New("another ollie daemon owns " + client.BusName)
 
+// A Notifier reaches the user when no caller waits.
+type Notifier interface {
+	Warn(error)             // tells of a failure
+	Await(*runtime.Session) // has the next answer shown at length
+}
+
 // A Server is the daemon's place on the session bus.
 type Server struct {
-	Conn *dbus.Conn
-	Warn func(error) // tells the user of a failure that no caller waits for; set it before Serve
+	Conn     *dbus.Conn
+	Notifier // set it before Serve
 
 	m         *runtime.Manager
 	objects   objects

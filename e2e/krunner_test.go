@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/godbus/dbus/v5"
@@ -115,6 +116,24 @@ func TestKRunnerAnswerTakesAReply(t *testing.T) {
 	r.Config("config.yaml", "nonsense: 1\n")
 	_ = krunner(r, "Run", "ask:anything", "")
 	rig.Has(t, server.next().body, "config.yaml")
+}
+
+func TestAnAwaitedAnswerIsShownAtLength(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	server := newReplyingServer(r)
+	answer := strings.Repeat("- a point\n", 100) + "The end."
+	r.Model.Script(rig.Say(answer), rig.Say(strings.Repeat("é", 5000)), rig.Say(answer))
+	rig.Must(t, krunner(r, "Run", "ask:why", "").Err)
+	rig.Equal(t, server.next().body, answer)
+
+	s := r.Existing("ask-why")
+	s.Await("idle")
+	actOnNote(r, server.conn, 1, "NotificationReplied", "more")
+	rig.Equal(t, server.next().body, strings.Repeat("é", 1000)+"…\nOpen the session for the rest.")
+
+	s.Submit("from a chat")
+	rig.Equal(t, server.next().body, strings.Repeat("- a point ", 24)+"…")
 }
 
 func TestOpenWithNoWidgetStartsATerminal(t *testing.T) {

@@ -58,6 +58,7 @@ func (n *Notifier) find(note shown, closed bool) (topic, bool) {
 }
 
 func (n *Notifier) reply(s *runtime.Session, prompt string) {
+	n.Await(s)
 	if err := s.Submit(n.conn.Context(), prompt); err != nil {
 		n.Warn(fmt.Errorf("your reply was not sent: %w\nYou wrote: %s", err, text.Clip(prompt, 2000)))
 	}

@@ -18,11 +18,12 @@ import (
 // command that may not fit gets no Allow button.
 const (
 	excerptSize  = 240
+	answerSize   = 2000
 	commandSize  = 300
 	commandLines = 4
 )
 
-func compose(e runtime.Event, capabilities []string) notify.Notification {
+func compose(e news, capabilities []string) notify.Notification {
 	note := notify.Notification{
 		AppName: "ollie", AppIcon: "org.ollie.SessionManager", ExpireTimeout: notify.ExpireTimeoutSetByNotificationServer,
 		Summary: "ollie",
@@ -40,6 +41,12 @@ func compose(e runtime.Event, capabilities []string) notify.Notification {
 		note.Body = "error: " + text.Excerpt(e.Outcome.Err.Error(), excerptSize)
 	case e.Outcome.Err != nil:
 		note.Body = text.Excerpt(e.Outcome.Err.Error(), excerptSize)
+	case e.awaited:
+		answer := strings.TrimSpace(e.Outcome.Answer)
+		if len(answer) > answerSize {
+			answer = text.Head(answer, answerSize) + "…\nOpen the session for the rest."
+		}
+		note.Body, note.ExpireTimeout = cmp.Or(answer, "Done."), notify.ExpireTimeoutNever
 	default:
 		note.Body = cmp.Or(text.Excerpt(e.Outcome.Answer, excerptSize), "Done.")
 	}

@@ -24,6 +24,12 @@ type topic struct {
 	approval string           // empty for the session's turns
 }
 
+// A news is an event to tell of.
+type news struct {
+	runtime.Event
+	awaited bool // the user looks for the answer in the notification itself
+}
+
 // A shown is a notification that the server has.
 type shown struct {
 	id     uint32
@@ -39,38 +45,54 @@ type Notifier struct {
 	open func(*runtime.Session)
 	wake chan struct{}
 
-	mu    sync.Mutex
-	order []topic
-	due   map[topic]runtime.Event // the latest of each topic
-	shown map[topic]shown
+	mu      sync.Mutex
+	order   []topic
+	due     map[topic]news // the latest of each topic
+	shown   map[topic]shown
+	awaited map[*runtime.Session]bool
 }
 
 // Start notifies of m's events until conn closes. open shows a session to the user.
 func Start(conn *dbus.Conn, m *runtime.Manager, open func(*runtime.Session)) *Notifier {
-	n := &Notifier{conn: conn, m: m, open: open, wake: make(chan struct{}, 1), due: map[topic]runtime.Event{}, shown: map[topic]shown{}}
+	n := &Notifier{
+		conn: conn, m: m, open: open, wake: make(chan struct{}, 1),
+		due: map[topic]news{}, shown: map[topic]shown{}, awaited: map[*runtime.Session]bool{},
+	}
 	context.AfterFunc(conn.Context(), m.Subscribe(n.take))
 	go n.run()
 	return n
+}
+
+// Await says that the user has no chat open to read s's next answer in, so its
+// notification is to hold that answer and stay.
+func (n *Notifier) Await(s *runtime.Session) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.awaited[s] = true
 }
 
 func (n *Notifier) take(e runtime.Event) {
 	about := topic{e.Session, e.Approval.ID}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	awaited := n.awaited[e.Session]
+	if e.Kind == runtime.TurnFinished || e.Kind == runtime.Killed {
+		delete(n.awaited, e.Session)
+	}
 	if !e.Notify && e.Kind != runtime.ApprovalResolved {
 		return
 	}
 	if _, queued := n.due[about]; !queued {
 		n.order = append(n.order, about)
 	}
-	n.due[about] = e
+	n.due[about] = news{e, awaited}
 	select {
 	case n.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (n *Notifier) next() (about topic, e runtime.Event, old shown, ok bool) {
+func (n *Notifier) next() (about topic, e news, old shown, ok bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.order) == 0 {
@@ -114,7 +136,7 @@ const patience = 5 * time.Second
 // one that has left the screen in its history alone, where nobody sees the news.
 const onScreen = 5 * time.Second
 
-func (n *Notifier) show(about topic, e runtime.Event, old shown) {
+func (n *Notifier) show(about topic, e news, old shown) {
 	ctx, cancel := context.WithTimeout(n.conn.Context(), patience)
 	defer cancel()
 	replaces := e.Kind != runtime.ApprovalResolved && time.Since(old.since) < onScreen

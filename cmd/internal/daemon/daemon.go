@@ -88,7 +88,7 @@ func run(o Options) error {
 
 	var busGone <-chan struct{}
 	if bus != nil {
-		bus.Warn = notify.Start(bus.Conn, m, bus.Show).Warn
+		bus.Notifier = notify.Start(bus.Conn, m, bus.Show)
 		if err := bus.Serve(m); err != nil {
 			return err
 		}
