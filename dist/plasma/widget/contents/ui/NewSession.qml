@@ -25,7 +25,7 @@ Item {
         name.clear();
         folder.selectAll();
         folder.forceActiveFocus();
-        daemon.fixed("ListBackends", "", [], names => backends = names, null);
+        daemon.fixed("ListBackends", "", [], names => backends = names, daemon.ignore); // listModels tells of the same fault
         daemon.typed("ListAgents", "", [], rows => {
             agents = rows.map(([name, description, problem]) => ({ name, description: problem || description }));
             agent.currentIndex = agents.findIndex(a => a.name === "default");
@@ -163,7 +163,10 @@ Item {
             Accessible.name: i18n("Agent")
         }
         Item {}
-        Hint { text: form.agents[agent.currentIndex]?.description ?? "" }
+        Hint {
+            readonly property string about: form.agents[agent.currentIndex]?.description ?? ""
+            text: about === form.modelsProblem ? "" : about
+        }
 
         RowLayout {
             Layout.columnSpan: 2
