@@ -236,7 +236,7 @@ func TestKRunnerAndNotifications(t *testing.T) {
 	p.login("BreezeLight", inPanel+`panel.addWidget("org.kde.plasma.notifications");`)
 	p.see("ollie: *")
 	p.Until("Plasma takes notifications", func() bool { return p.Owned("org.freedesktop.Notifications") })
-	p.Model.Script(rig.Say("It is 42."), rig.Say("Six sevens."))
+	p.Model.Script(rig.Say("It is 42.\n\n"+strings.Repeat("- Deep Thought checked it quite thoroughly.\n", 60)), rig.Say("Six sevens."))
 	p.inside("krunner", "ollie what is the answer?")
 	p.see("Ask ollie: what is the answer?*")
 	p.shoot("krunner", box{0, 0, 1100, 300})
@@ -312,4 +312,52 @@ func TestScreenshot(t *testing.T) {
 			p.shoot(scheme, box{0, 130, 824, 670})
 		})
 	}
+}
+
+// What stands between the chat and the prompt box pushes neither out of sight.
+func TestCrowding(t *testing.T) {
+	for name, size := range map[string]string{"usual": "", "small": `widget.writeConfig("popupWidth", 400); widget.writeConfig("popupHeight", 440);`} {
+		t.Run(name, func(t *testing.T) {
+			p := prepare(t, "forky")
+			s := p.Session("name", "busy")
+			s.Ask("hello", rig.Say(strings.Repeat("A paragraph.\n\n", 40)+"```\n```\nThe end."))
+			p.login("BreezeLight", inPanel+size)
+			p.open()
+			p.see("The end.")
+			above := func(upper, lower string) {
+				t.Helper()
+				p.until(upper+" is above "+lower, func() bool {
+					at := p.see(upper)
+					return at.Y+at.H <= p.see(lower).Y
+				})
+			}
+			s.Do("SetPlan", strings.Repeat("- [ ] a step\n", 30))
+			p.click("Plan: *")
+			above("The end.", "Plan: *")
+
+			p.press("ctrl+l")
+			p.send("go", rig.Use("shell", "command", strings.Repeat("echo row\n", 20), "elevate", "network", "reason", strings.Repeat("Because. ", 80)), rig.Hang("Refused."))
+			p.see("Allow")
+			p.send("next")
+			p.press("shift+Return", "shift+Return", "shift+Return", "shift+Return", "shift+Return", "shift+Return")
+			above("Stop", "ollie: *")
+			p.shoot("crowded-"+name, popup)
+			p.press("ctrl+a", "BackSpace", "ctrl+shift+n")
+			above("Refused.", "Plan: *")
+			above("Queued: next", "Prompt")
+			p.gone("Go to the End")
+			p.shoot("drawers-"+name, popup)
+		})
+	}
+}
+
+func TestABrokenConfigIsToldOnce(t *testing.T) {
+	p := prepare(t, "forky")
+	p.Config("config.yaml", "backends: [oops\n")
+	p.login("BreezeLight", inPanel)
+	p.open()
+	p.click("Create a Session…")
+	p.see(p.Paths().Config + "/config.yaml*")
+	p.shoot("broken-config", popup)
+	p.gone("Dismiss")
 }

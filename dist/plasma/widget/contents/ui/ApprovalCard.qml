@@ -10,6 +10,7 @@ Card {
 
     required property var approval
     required property int others
+    required property real room
     readonly property string question: approval?.id ?? ""
     // A click that was meant for what stood here before must not answer a new question.
     readonly property bool answerable: question !== "" && !fresh.running
@@ -45,6 +46,7 @@ Card {
     }
     Scrolled {
         id: scroller
+        tallest: Math.min(card.room * 0.18, Kirigami.Units.gridUnit * 7)
         activeFocusOnTab: command.height > height
         Selectable {
             id: command
@@ -64,7 +66,7 @@ Card {
         visible: !!card.approval?.reason
         text: i18n("Its reason: %1", Safe.printable(card.approval?.reason ?? ""))
         wrapMode: Text.Wrap
-        maximumLineCount: 3
+        maximumLineCount: card.room < Kirigami.Units.gridUnit * 30 ? 2 : 3
     }
     Flow {
         enabled: card.answerable

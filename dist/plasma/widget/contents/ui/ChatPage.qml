@@ -8,6 +8,7 @@ ColumnLayout {
 
     required property Session session
     required property Item shortcuts
+    required property real room // the widget's height, of which each part that can grow gets a share
 
     function focusPrompt(): void {
         prompt.focusEditor();
@@ -38,6 +39,7 @@ ColumnLayout {
         Layout.topMargin: 0
         visible: approval !== null
         approval: page.session.approvals[0] ?? null
+        room: page.room
         others: page.session.approvals.length - 1
         onAnswered: word => page.answer(word)
     }
@@ -53,11 +55,13 @@ ColumnLayout {
 
         Drawers {
             id: drawers
+            tallest: Math.min(page.room * (card.visible ? 0.12 : 0.35), Kirigami.Units.gridUnit * 11)
             session: page.session
             onEditRequested: text => prompt.restore(page.session.name, text)
         }
         PromptBox {
             id: prompt
+            tallest: Math.min(page.room * (card.visible ? 0.12 : 0.25), Kirigami.Units.gridUnit * 8)
             session: page.session
             shortcuts: page.shortcuts
             onSent: chat.toEnd()

@@ -14,6 +14,7 @@ Item {
     readonly property Chat chat: Chat { session: view.session }
     property bool following: true
     property bool overflows // not a binding: the scroll bar's width changes the rows' height
+    property real settledHeight // differs from the list's while a resize, and not the user, moves the rows
 
     function scroll(pages: real): void {
         const top = list.originY, bottom = top + list.contentHeight - list.height;
@@ -34,6 +35,7 @@ Item {
     function keepUp(): void {
         if (following)
             list.positionViewAtBeginning();
+        settledHeight = list.height;
         if (list.atYBeginning)
             chat.readEarlier();
     }
@@ -67,9 +69,15 @@ Item {
                 onToggled: view.chat.rows.setProperty(index, "unfolded", !unfolded)
                 onCopyRequested: block => clipboard.put(view.chat.code(index, block))
             }
-            onContentYChanged: view.following = atYEnd || contentY + height > originY + contentHeight - Kirigami.Units.gridUnit
+            onContentYChanged: {
+                if (height === view.settledHeight)
+                    view.following = atYEnd || contentY + height > originY + contentHeight - Kirigami.Units.gridUnit;
+            }
             onContentHeightChanged: Qt.callLater(view.measure)
-            onHeightChanged: Qt.callLater(view.measure)
+            onHeightChanged: {
+                Qt.callLater(view.measure);
+                Qt.callLater(view.keepUp);
+            }
             onCountChanged: Qt.callLater(view.keepUp)
             onAtYBeginningChanged: Qt.callLater(view.keepUp)
         }
@@ -85,7 +93,7 @@ Item {
     }
     PC.RoundButton {
         anchors { right: parent.right; bottom: parent.bottom; margins: Kirigami.Units.gridUnit * 1.5 }
-        visible: !view.following
+        visible: !view.following && y >= 0
         focusPolicy: Qt.TabFocus
         icon.name: "go-bottom"
         Accessible.name: i18nc("@action:button", "Go to the End")

@@ -9,6 +9,7 @@ Scrolled {
     id: drawers
 
     required property Session session
+    readonly property bool planAlone: session.queue.length === 0 && session.processes.length === 0
     property bool planUnfolded
     property int unfoldedPid
 
@@ -21,8 +22,7 @@ Scrolled {
         }, null);
     }
 
-    visible: session.plan !== "" || session.queue.length > 0 || session.processes.length > 0
-    tallest: Kirigami.Units.gridUnit * 11
+    visible: session.plan !== "" || !planAlone
 
     Fold {
         readonly property int done: drawers.session.plan.match(/^\s*[-*] \[x\]/gim)?.length ?? 0
@@ -38,7 +38,11 @@ Scrolled {
     Card {
         Layout.fillWidth: true
         visible: drawers.planUnfolded && drawers.session.plan !== ""
-        Markdown { source: drawers.planUnfolded ? drawers.session.plan.slice(0, 16000) : "" }
+        Scrolled {
+            // A long plan leaves the next drawer in sight.
+            tallest: Math.max(drawers.tallest - Kirigami.Units.gridUnit * (drawers.planAlone ? 3 : 5), Kirigami.Units.gridUnit)
+            Markdown { source: drawers.planUnfolded ? drawers.session.plan.slice(0, 16000) : "" }
+        }
     }
 
     Repeater {

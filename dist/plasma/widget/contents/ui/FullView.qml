@@ -51,7 +51,7 @@ PlasmaExtras.Representation {
     }
 
     Layout.minimumWidth: Kirigami.Units.gridUnit * 18
-    Layout.minimumHeight: Kirigami.Units.gridUnit * 20
+    Layout.minimumHeight: Kirigami.Units.gridUnit * 24
     Layout.preferredWidth: Kirigami.Units.gridUnit * 44
     Layout.preferredHeight: Kirigami.Units.gridUnit * 33
     collapseMarginsHint: true
@@ -140,6 +140,7 @@ PlasmaExtras.Representation {
                 visible: view.wide || !view.listing
                 session: view.session
                 shortcuts: shortcuts
+                room: view.height
             }
         }
         NewSession {

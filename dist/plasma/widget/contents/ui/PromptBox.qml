@@ -9,6 +9,7 @@ RowLayout {
 
     required property Session session
     required property Item shortcuts // sees each key first
+    required property real tallest
     readonly property string name: session.name
     property string drafting // whose draft is in the editor
     readonly property var drafts: new Map()
@@ -61,7 +62,7 @@ RowLayout {
 
     PC.ScrollView {
         Layout.fillWidth: true
-        Layout.preferredHeight: Math.min(editor.implicitHeight, Kirigami.Units.gridUnit * 8)
+        Layout.preferredHeight: Math.min(editor.implicitHeight, box.tallest)
         PC.ScrollBar.horizontal.policy: PC.ScrollBar.AlwaysOff
         contentWidth: availableWidth
 
