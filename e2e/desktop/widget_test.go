@@ -347,6 +347,16 @@ func TestCrowding(t *testing.T) {
 			above("Queued: next", "Prompt")
 			p.gone("Go to the End")
 			p.shoot("drawers-"+name, popup)
+
+			for range 12 {
+				s.Submit("later")
+			}
+			s.Submit("last")
+			p.until("Shift+Tab brings the queue's end into sight", func() bool {
+				p.press("ctrl+l", "shift+Tab")
+				at, found := p.find("Queued: last", 0)
+				return found && at.Y+at.H <= p.see("Prompt").Y
+			})
 		})
 	}
 }

@@ -39,9 +39,13 @@ Scrolled {
         Layout.fillWidth: true
         visible: drawers.planUnfolded && drawers.session.plan !== ""
         Scrolled {
+            activeFocusOnTab: plan.height > height
             // A long plan leaves the next drawer in sight.
             tallest: Math.max(drawers.tallest - Kirigami.Units.gridUnit * (drawers.planAlone ? 3 : 5), Kirigami.Units.gridUnit)
-            Markdown { source: drawers.planUnfolded ? drawers.session.plan.slice(0, 16000) : "" }
+            Markdown {
+                id: plan
+                source: drawers.planUnfolded ? drawers.session.plan.slice(0, 16000) : ""
+            }
         }
     }
 
