@@ -105,7 +105,11 @@ func (p *plasma) login(scheme, layout string) {
 	p.Write(look+"contents/layouts/org.kde.plasma.desktop-layout.js", `var d = desktopsForActivity(currentActivity())[0];
 d.wallpaperPlugin = "org.kde.color"; d.currentConfigGroup = ["Wallpaper", "org.kde.color", "General"]; d.writeConfig("Color", "#5c7a94");`+layout)
 	p.inside("sh", "-c", "exec /usr/lib/*/libexec/kactivitymanagerd")
-	p.Until("activities are managed", func() bool { return p.Owned("org.kde.ActivityManager") })
+	p.Until("activities are managed", func() bool { // the name comes before the first activity, which the layout needs
+		const manager = "org.kde.ActivityManager"
+		var current string
+		return p.Bus.Conn.Object(manager, "/ActivityManager/Activities").Call(manager+".Activities.CurrentActivity", 0).Store(&current) == nil && current != ""
+	})
 	p.shell = p.inside("plasmashell", "--no-respawn")
 	p.t.Cleanup(func() {
 		if trouble := qmlTrouble.FindAllString(p.shell.Output(), 20); trouble != nil {
