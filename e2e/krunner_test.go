@@ -136,6 +136,14 @@ func TestAnAwaitedAnswerIsShownAtLength(t *testing.T) {
 	rig.Equal(t, server.next().body, strings.Repeat("- a point ", 24)+"…")
 }
 
+func TestACommandThatWouldScrollHasNoAllowButton(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	server := newReplyingServer(r)
+	r.Session().Submit("go", rig.Use("shell", "command", "echo\necho "+strings.Repeat("harmless ", 28)+"\ntouch last", "elevate", "full", "reason", "why not"))
+	rig.Equal(t, server.next().actions, []string{"deny", "Deny", "default", "Open"})
+}
+
 func TestOpenWithNoWidgetStartsATerminal(t *testing.T) {
 	t.Parallel()
 	r := rig.Prepare(t)

@@ -17,10 +17,11 @@ import (
 // How much a notification shows. Servers cut a long body without a word, so a
 // command that may not fit gets no Allow button.
 const (
-	excerptSize  = 240
-	answerSize   = 2000
-	commandSize  = 300
-	commandLines = 4
+	excerptSize = 240
+	answerSize  = 2000
+	commandSize = 300
+	commandRows = 7 // Plasma shows eight, and scrolls the rest
+	rowSize     = 32
 )
 
 func compose(e news, capabilities []string) notify.Notification {
@@ -77,7 +78,11 @@ func askFor(note *notify.Notification, a runtime.Approval, buttons bool) {
 	note.Summary += " asks to " + a.Summary
 	note.ExpireTimeout = notify.ExpireTimeoutNever
 	note.SetUrgency(notify.UrgencyCritical)
-	fits := len(a.Command) <= commandSize && strings.Count(a.Command, "\n") < commandLines
+	rows := 0
+	for line := range strings.Lines(a.Command) {
+		rows += 1 + len(line)/rowSize
+	}
+	fits := rows <= commandRows
 	if note.Body = a.Command; !fits {
 		note.Body = text.Excerpt(a.Command, commandSize)
 	}
