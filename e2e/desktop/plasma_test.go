@@ -102,7 +102,7 @@ func (p *plasma) login(scheme, layout string) {
 		"\n[Icons]\nTheme="+map[string]string{"BreezeLight": "breeze", "BreezeDark": "breeze-dark"}[scheme]+"\n[KDE]\nLookAndFeelPackage=test\n")
 	look := p.Home + "/.local/share/plasma/look-and-feel/test/"
 	p.Write(look+"metadata.json", `{"KPackageStructure": "Plasma/LookAndFeel", "KPlugin": {"Id": "test"}}`)
-	p.Write(look+"contents/layouts/org.kde.plasma.desktop-layout.js", `var d = desktopsForActivity(currentActivity())[0];
+	p.Write(look+"contents/layouts/org.kde.plasma.desktop-layout.js", `var d = desktopsForActivity(activities()[0])[0];
 d.wallpaperPlugin = "org.kde.color"; d.currentConfigGroup = ["Wallpaper", "org.kde.color", "General"]; d.writeConfig("Color", "#5c7a94");`+layout)
 	p.inside("sh", "-c", "exec /usr/lib/*/libexec/kactivitymanagerd")
 	p.Until("activities are managed", func() bool { // the name comes before the first activity, which the layout needs
