@@ -106,6 +106,14 @@ func TestEveryWayToGrowIsCounted(t *testing.T) {
 	}
 }
 
+func TestAChangeOnTheHostShowsInALimitedVolume(t *testing.T) {
+	r, dir := withVolumes(t)
+	s := r.Agent(dataMount)
+	Equal(t, s.Shell("echo old > note; cat note"), "old\n")
+	r.Write(dir+"/data/note", "new\n")
+	Equal(t, s.Shell("until grep -q new note; do sleep 0.05; done; cat note"), "new\n")
+}
+
 func TestRoots(t *testing.T) {
 	r, dir := withVolumes(t)
 	r.Write("project-file", "")

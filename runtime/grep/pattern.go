@@ -30,6 +30,10 @@ func Compile(pattern string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Written out and read again, a counted repeat such as 9{5} is one literal.
+	if spelled, err := syntax.Parse(tree.Simplify().String(), syntax.Perl); err == nil {
+		tree = spelled
+	}
 	p := &Pattern{re: re}
 	for _, literal := range p.required(tree) {
 		p.literals = append(p.literals, []byte(literal))

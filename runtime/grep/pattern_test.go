@@ -37,7 +37,7 @@ func TestLiteralsLoseNoMatch(t *testing.T) {
 		return s
 	}
 	for range 20_000 {
-		checkPattern(t, pick(6, "a B k é ab | (?i) (a|bk) * + ? . ^ $ [aB] {0}"),
+		checkPattern(t, pick(6, "a B k é ab | (?i) (a|bk) * + ? . ^ $ [aB] {0} {2} {1,2}"),
 			pick(12, "a A b B k \u212a é É \n \r\n"))
 	}
 }

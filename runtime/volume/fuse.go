@@ -39,6 +39,10 @@ type node struct {
 	q *quota
 }
 
+// Every write has reached the file when it returns, so a close needs no flush.
+// The kernel drops its cached pages when it sees that the host changed the file.
+const openFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
+
 var oneEntry = usage{entries: 1}
 
 func (n *node) WrapChild(_ context.Context, child fs.InodeEmbedder) fs.InodeEmbedder {
@@ -51,7 +55,7 @@ func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out 
 		fh = n.q.track(fh)
 		return errno
 	})
-	return child, fh, 0, errno
+	return child, fh, openFlags, errno
 }
 
 func (n *node) Open(ctx context.Context, flags uint32) (fh fs.FileHandle, _ uint32, errno syscall.Errno) {
@@ -60,7 +64,7 @@ func (n *node) Open(ctx context.Context, flags uint32) (fh fs.FileHandle, _ uint
 		fh, n.q.freed = n.q.track(fh), n.q.freed || flags&syscall.O_TRUNC != 0
 		return errno
 	})
-	return fh, 0, errno
+	return fh, openFlags, errno
 }
 
 // add runs a change that makes one entry.
