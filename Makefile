@@ -4,9 +4,14 @@ PREFIX  ?= $(HOME)/.local
 BINDIR  ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 
-BUILD    := $(CURDIR)/.build
+# Make would take such a path for two, and uninstall would remove the wrong file.
+ifneq ($(and $(filter install uninstall,$(MAKECMDGOALS)),$(word 2,x$(DESTDIR)$(PREFIX)$(BINDIR)$(DATADIR)$(UNITDIR)x)),)
+$(error PREFIX, BINDIR, DATADIR and DESTDIR cannot hold a space; name a symlink to the directory instead)
+endif
+
+BUILD    := .build
 PROGRAMS := $(filter-out internal,$(notdir $(wildcard cmd/*)))
-NEED     := $(CURDIR)/dist/need
+NEED     := dist/need
 
 # Each file in dist/make adds one part of the product: to these lists, and to
 # the targets install, uninstall and lint, which may have many rules.
@@ -18,7 +23,7 @@ SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':
 
 build:
 	@$(NEED) go
-	@CGO_ENABLED=0 go build -ldflags='-s -w' -o $(BUILD)/bin/ ./cmd/...
+	@CGO_ENABLED=0 go build -ldflags='-s -w -X main.version=$(VERSION)' -o $(BUILD)/bin/ ./cmd/...
 	@$(MAKE) -s $(BUILD)/man/ollie.1
 
 include $(wildcard dist/make/*.mk)

@@ -353,6 +353,10 @@ func TestActivation(t *testing.T) {
 	Must(t, syscall.Kill(int(pid), syscall.SIGTERM))
 	r.Until("the daemon has gone", func() bool { return !Alive(int(pid)) })
 
+	r.Write(r.Root+"/my", "unrelated")
+	Has(t, r.Run("", "make", "-C", Source(), "uninstall", "PREFIX="+r.Root+"/my home").Err, "cannot hold a space")
+	Equal(t, r.Read(r.Root+"/my"), "unrelated")
+
 	install("install", "DESTDIR="+r.Root+"/stage", "PREFIX=/usr", "BINDIR=/opt/bin")
 	Has(t, r.Read(r.Root+"/stage/usr/share/dbus-1/services/org.ollie.SessionManager.service"), "Exec=/opt/bin/ollie-dbus")
 	Has(t, r.Sh("ls "+r.Root+"/stage/opt/bin "+r.Root+"/stage/usr/lib/systemd/user"), "ollie-dbus", "ollie.service")

@@ -18,6 +18,9 @@ import (
 	"ollie/runtime/text"
 )
 
+// version is set by the Makefile.
+var version = "unreleased"
+
 // The exit codes, beside 0.
 const (
 	exitFailed      = 1
@@ -60,7 +63,7 @@ func main() {
 
 func (a *app) root() *cobra.Command {
 	root := a.chat()
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.ask(), a.attach(), a.create(), a.list(), a.kill(), a.rename(), a.ctl(), a.send(), a.goal())
 	root.AddCommand(a.approve(), a.deny(), a.generate(), a.route(), a.setup(), a.doctor(), a.installData())

@@ -42,8 +42,10 @@ func Source() string {
 // Bin returns the directory of the programs under test: OLLIE_TEST_BIN, or else
 // one that it builds them into.
 var Bin = sync.OnceValue(func() string {
-	if dir := os.Getenv("OLLIE_TEST_BIN"); dir != "" {
+	if dir := os.Getenv("OLLIE_TEST_BIN"); filepath.IsAbs(dir) {
 		return dir
+	} else if dir != "" {
+		return filepath.Join(Source(), dir)
 	}
 	build := exec.Command("make", "-s", "build")
 	build.Dir = Source()
