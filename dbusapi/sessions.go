@@ -83,7 +83,14 @@ func outcomeOf(o runtime.Outcome) client.Outcome {
 }
 
 func (sessions) Ask(c *call, s *runtime.Session, prompt string, opts options) (status, answer, failure string, err error) {
-	return await(c, opts, func(notify bool) (<-chan runtime.Outcome, error) { return s.Ask(prompt, notify) })
+	var images [][]byte
+	if given, ok := opts["images"]; ok {
+		if images, ok = given.Value().([][]byte); !ok {
+			return "", "", "", fault.Invalid.Errorf("invalid option images: its type must be aay, not %s", given.Signature())
+		}
+		delete(opts, "images")
+	}
+	return await(c, opts, func(notify bool) (<-chan runtime.Outcome, error) { return s.AskAbout(prompt, images, notify) })
 }
 
 // await starts some work, and replies with its outcome.

@@ -158,7 +158,7 @@ func TestACPClientRunsTurns(t *testing.T) {
 	}
 	rig.Has(t, live, turn...)
 	rig.Has(t, live, "version 1", "permission Asks to use the network: echo $((6*7)) allow_once allow_always reject_once",
-		"stop end_turn", "stop cancelled", "refused", "no such thing", "small", "stop end_turn", "refused", "not images")
+		"stop end_turn", "stop cancelled", "refused", "no such thing", "small", "stop end_turn", "refused", "invalid image")
 	rig.Lacks(t, live, "user_message_chunk", "> error")
 	rig.Has(t, replayed, append(append([]string{"[(True, 'fix')]", "user_message_chunk fix"}, turn...), "> error", "loaded")...)
 	rig.Has(t, r.Model.Requests()[0].Last().Content, "fix "+r.Work+"/a b.txt", "unsaved text")

@@ -52,7 +52,8 @@
       status is done, interrupted, stopped (by a limit or a hook) or error. answer is the
       model's last message, and error says why the status is not done.
 
-        notify (b)   false for no notification
+        notify (b)     false for no notification
+        images (aay)   the contents of up to 8 PNG, JPEG, GIF or WebP files, for the model to see
     -->
     <method name="Ask">
       <arg name="session_id" type="s" direction="in"/>
@@ -260,6 +261,17 @@
       <arg name="name" type="s" direction="out"/>
       <arg name="replaced" type="b" direction="out"/>
       <arg name="warnings" type="as" direction="out"/>
+    </method>
+
+    <!--
+      Gives a session the caller's own MCP servers, in place of those given before, from its
+      next turn until the daemon stops. Each is a name; a command, its arguments and its
+      environment; and a URL and its headers. Either the command or the URL is empty. Every
+      tool of theirs needs approval.
+    -->
+    <method name="SetMCPServers">
+      <arg name="session_id" type="s" direction="in"/>
+      <arg name="servers" type="a(ssasa{ss}sa{ss})" direction="in"/>
     </method>
 
     <!--

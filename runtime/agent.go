@@ -12,6 +12,7 @@ import (
 
 	"ollie/runtime/backend"
 	"ollie/runtime/config"
+	"ollie/runtime/mcp"
 	"ollie/runtime/profile"
 	"ollie/runtime/project"
 	"ollie/runtime/sandbox"
@@ -24,8 +25,9 @@ import (
 // session took it up. Later edits to those files apply to later sessions.
 type agent struct {
 	*profile.Profile
-	catalog map[string]tool.Tool
-	skills  []profile.Skill
+	catalog  map[string]tool.Tool
+	skills   []profile.Skill
+	declared []string // the MCP servers in its catalog
 
 	spawned chan struct{} // closed once the agentSpawn hook has run
 	dismiss context.CancelFunc
@@ -49,6 +51,9 @@ func (m *Manager) catalog(cfg *config.Config) map[string]tool.Tool {
 		t := script.Tool()
 		catalog[t.Name] = t
 	}
+	for name, server := range cfg.MCP {
+		catalog[mcpPrefix+name] = serverTool(name, server)
+	}
 	for _, t := range m.builtin() {
 		catalog[t.Name] = t
 	}
@@ -56,7 +61,7 @@ func (m *Manager) catalog(cfg *config.Config) map[string]tool.Tool {
 }
 
 func (m *Manager) loadAgent(cfg *config.Config, name string) (a *agent, err error) {
-	a = &agent{catalog: m.catalog(cfg)}
+	a = &agent{catalog: m.catalog(cfg), declared: slices.Collect(maps.Keys(cfg.MCP))}
 	if a.Profile, err = profile.Load(cfg, name, slices.Sorted(maps.Keys(a.catalog))); err != nil {
 		return nil, err
 	}
@@ -151,7 +156,8 @@ type rig struct {
 	*agent
 	cfg      *config.Config
 	access   sandbox.Access
-	tools    map[string]tool.Tool // that it may use, loaded or not
+	tools    map[string]tool.Tool   // that it may use, loaded or not
+	servers  map[string]*mcp.Server // by the tool that stands for each
 	strict   bool
 	vfs      *volume.VFS // nil for none
 	vfsOwner string      // the key of the session whose per_session root it is
@@ -164,6 +170,7 @@ func (s *Session) equip(ctx context.Context) (*rig, error) {
 		return nil, err
 	}
 	r := &rig{cfg: cfg, strict: s.Meta().Strict || s.m.Flags.Strict || cfg.Strict}
+	var agents []*agent
 	for member := s; member != nil; member = member.Parent() {
 		member.mu.Lock()
 		a, err := member.currentAgent()
@@ -171,7 +178,7 @@ func (s *Session) equip(ctx context.Context) (*rig, error) {
 		if err != nil {
 			return nil, err
 		}
-		if member == s {
+		if agents = append(agents, a); member == s {
 			r.agent, r.access, r.tools = a, a.Sandbox, a.catalog
 		} else {
 			r.access = r.access.Narrow(a.Sandbox)
@@ -184,6 +191,7 @@ func (s *Session) equip(ctx context.Context) (*rig, error) {
 			maps.DeleteFunc(r.tools, func(name string, _ tool.Tool) bool { return !a.Allows(name) && name != "tool_load" })
 		}
 	}
+	s.grantServers(r, agents)
 	select {
 	case <-r.spawned:
 		return r, nil
@@ -198,12 +206,16 @@ func (s *Session) equip(ctx context.Context) (*rig, error) {
 func (s *Session) offered(r *rig) (tools []tool.Tool, loadable []string) {
 	meta := s.Meta()
 	names := slices.Concat(r.AutoLoad, meta.Tools)
+	var served []tool.Tool
+	names = slices.DeleteFunc(names, func(name string) bool { return r.servers[name] != nil })
 	needs := map[string]bool{
 		"skill": len(r.skills) > 0, "peer_send": len(meta.Peers) > 0, "process": len(s.processes) > 0, "fs_info": r.vfs != nil,
 		"execute_code": r.strict && slices.Contains(names, "shell"),
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.tools)) {
 		switch {
+		case r.serves(name, meta):
+			served = append(served, s.mcpTools(r.servers[name])...)
 		case slices.Contains(names, name) || name == "tool_load" || name == "shell" && r.strict:
 		case needs[name]:
 			names = append(names, name)
@@ -216,6 +228,11 @@ func (s *Session) offered(r *rig) (tools []tool.Tool, loadable []string) {
 	}
 	for i, name := range names {
 		if t, ok := r.tools[name]; ok && slices.Index(names, name) == i && (name != "shell" || !r.strict) {
+			tools = append(tools, t)
+		}
+	}
+	for _, t := range served {
+		if !slices.ContainsFunc(tools, func(other tool.Tool) bool { return other.Name == t.Name }) {
 			tools = append(tools, t)
 		}
 	}

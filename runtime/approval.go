@@ -116,7 +116,12 @@ func (t *turn) Approve(ctx context.Context, e tool.Elevation, command, reason st
 	if answer != AllowSession || err != nil {
 		return err
 	}
-	// The grant is the top-level session's, so a child never has more than its parent.
+	return t.grant(e)
+}
+
+// grant stores an approval for the rest of the session. It is the top-level
+// session's, so a child never has more than its parent.
+func (t *turn) grant(e tool.Elevation) error {
 	root := t.root()
 	return root.use(func() error {
 		if err := root.saveMeta("config", func(meta *Meta) { meta.Grants = append(slices.Clip(meta.Grants), e) }); err != nil {

@@ -74,13 +74,14 @@ func (t *turn) settle(result backend.Message) error {
 func (t *turn) result(call backend.ToolCall) backend.Message {
 	var output string
 	var err error
+	var shown gallery
 	if call.Broken == "" {
-		output, err = t.Call(t.ctx, call.Name, call.Arguments)
+		output, err = t.Call(context.WithValue(t.ctx, galleryKey{}, &shown), call.Name, call.Arguments)
 	} else {
 		err = fmt.Errorf("not run: the arguments were cut off or are not a JSON object: %s", text.Excerpt(call.Broken, 200))
 	}
 	return backend.Message{
-		Role: backend.RoleTool, ToolCallID: call.ID, Failed: err != nil,
+		Role: backend.RoleTool, ToolCallID: call.ID, Failed: err != nil, Images: shown.images,
 		Content: text.Clip(text.Clean(t.m.Backends.Redact(t.rig.cfg, resultText(output, err))), limit.ToolResult),
 	}
 }
@@ -139,6 +140,9 @@ func (r *repeats) check(calls []backend.ToolCall, results []backend.Message) err
 	r.stale++
 	for i, call := range calls {
 		round := [...]string{call.Name, string(call.Arguments), results[i].Content}
+		for _, image := range results[i].Images {
+			round[2] += string(image.Data)
+		}
 		if results[i].Failed {
 			round[2] = ""
 		}

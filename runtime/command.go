@@ -51,6 +51,7 @@ func Commands() []Command {
 		{"compact", "", "replace the history with a summary", tries((*Session).Compact, "nothing to compact")},
 		{"clear", "", "empty the history", does(func(s *Session, _ string) error { return s.Clear() })},
 		{"irw", "TEXT", "steer the running turn", does((*Session).Steer)},
+		{"image", "PATH [PROMPT]", "send a prompt with an image", does(imageCommand)},
 		{"backend", "[NAME]", "show or change the backend", setting("backend")},
 		{"model", "[NAME]", "show or change the model", setting("model")},
 		{"agent", "[NAME]", "show or change the agent", setting("agent")},

@@ -11,6 +11,7 @@ import (
 
 	"ollie/runtime/config"
 	"ollie/runtime/fault"
+	"ollie/runtime/lsp"
 	"ollie/runtime/sandbox"
 	"ollie/runtime/text"
 	"ollie/runtime/tool"
@@ -73,6 +74,9 @@ func (t *turn) Box(ctx context.Context, e tool.Elevation) (*sandbox.Box, error) 
 	return t.boxes.Box(ctx, t.rig.cfg, spec)
 }
 
+// LanguageServers implements tool.Host.
+func (t *turn) LanguageServers() *lsp.Set { return &t.lsp }
+
 // Strict implements tool.Host.
 func (t *turn) Strict() bool { return t.rig.strict }
 
@@ -113,6 +117,9 @@ func (t *turn) Find(name string) (tool.Tool, error) {
 	if found, ok := t.rig.tools[name]; ok {
 		return found, nil
 	}
+	if found, ok := t.findMCP(name); ok {
+		return found, nil
+	}
 	if _, ok := t.rig.catalog[name]; ok {
 		return tool.Tool{}, fault.Denied.Errorf("this agent may not use the tool %s", name)
 	}
@@ -122,6 +129,9 @@ func (t *turn) Find(name string) (tool.Tool, error) {
 
 // Load implements tool.Host.
 func (t *turn) Load(name string) error {
+	if err := t.learnTools(name); err != nil {
+		return err
+	}
 	return t.use(func() error {
 		if slices.Contains(t.rig.AutoLoad, name) || slices.Contains(t.Meta().Tools, name) {
 			return nil

@@ -44,13 +44,18 @@ func (l *Ledger) apply(r Record) {
 		l.unqueue(r.Prompt.Seq)
 		l.Active, l.Started, l.Recorded, l.Last = true, r.Entries, r.Entries, backend.Usage{}
 		l.History = append(l.History, userMessage(r.Text, r.Prompt.Text))
+		l.History[len(l.History)-1].Images = r.Prompt.Images
+		l.boundImages()
 	case OpRetract:
 		l.History = slices.Clip(l.History[:max(len(l.History)-1, 0)])
 	case OpMessage:
 		l.History, l.Recorded = append(l.History, *r.Message), r.Entries
+		l.boundImages()
 		if u := r.Usage; u != nil && u.Requests == 1 && !u.Estimated {
 			l.measured, l.measuredAt = u.Input+backend.Tokens(*r.Message), len(l.History)
 		}
+	case OpBlind:
+		l.keepImages(0, "the model cannot see images")
 	case OpRetry:
 		l.Recorded = r.Entries
 	case OpEnd:
@@ -123,6 +128,7 @@ func sendable(history []backend.Message) []backend.Message {
 		switch last := len(out) - 1; {
 		case m.Role == backend.RoleUser && last >= 0 && out[last].Role == backend.RoleUser:
 			out[last].Content += "\n\n" + m.Content
+			out[last].Images = append(slices.Clip(out[last].Images), m.Images...)
 		case m.Role == backend.RoleAssistant && m.Content == "" && m.ToolCalls == nil:
 			m.Content = "(no answer)"
 			fallthrough

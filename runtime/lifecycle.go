@@ -225,6 +225,7 @@ func (s *Session) Kill() error {
 			log.Print(err)
 		}
 	}
+	s.mcp.stop()
 	s.boxes.Close()
 	s.chores.Wait()
 	if err := sandbox.RemoveFiles(cfg.Paths, s.key); err != nil {
@@ -252,6 +253,7 @@ func (s *Session) close() {
 	s.halt(errShutdown)
 	s.end(fault.Failed.Errorf("the daemon is stopping"))
 	s.mu.Unlock()
+	s.mcp.stop()
 	s.boxes.Close()
 	s.chores.Wait()
 }

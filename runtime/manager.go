@@ -33,6 +33,7 @@ type Manager struct {
 	Flags    Flags
 	Config   *config.Source
 	Backends *backend.Pool
+	Desktop  Desktop // nil for none; set it before the first turn
 
 	store     Store
 	volumes   volume.Pool

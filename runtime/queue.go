@@ -32,8 +32,7 @@ func (s *Session) Submit(ctx context.Context, prompt string) error {
 // Ask submits a prompt, which is never a command. The channel gives the outcome
 // of its turn, or an error if the queue is paused before that turn comes.
 func (s *Session) Ask(prompt string, notify bool) (<-chan Outcome, error) {
-	outcome := make(chan Outcome, 1)
-	return outcome, s.post(Prompt{Text: prompt}, pending{outcome: outcome, quiet: !notify})
+	return s.AskAbout(prompt, nil, notify)
 }
 
 // ErrBlank is the refusal of a prompt with no text.

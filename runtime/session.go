@@ -11,6 +11,7 @@ import (
 	"ollie/runtime/backend"
 	"ollie/runtime/fault"
 	"ollie/runtime/limit"
+	"ollie/runtime/lsp"
 	"ollie/runtime/sandbox"
 )
 
@@ -23,6 +24,8 @@ type Session struct {
 	state   atomic.Value         // a State; set under mu
 	watched atomic.Int32         // terminals that show it
 	boxes   sandbox.Set
+	mcp     mcpServers
+	lsp     lsp.Set
 	chores  sync.WaitGroup // goroutines that end once the session and its sandboxes have
 
 	// Unexported methods expect mu to be held, unless they say otherwise.
@@ -51,6 +54,7 @@ func (m *Manager) newSession(st Stored) *Session {
 		defer s.mu.Unlock()
 		s.restLater()
 	}
+	s.lsp.Quiet = s.boxes.Quiet
 	return s
 }
 

@@ -117,6 +117,7 @@ const (
 	OpGoal    Op = "goal"    // Text; Path: the workflow that starts, if one does
 	OpGoalEnd Op = "goalEnd" // the reports that it held leave the queue
 	OpChanged Op = "changed" // Path: a directory; Changes to it, or Text: why they are unknown
+	OpBlind   Op = "blind"   // the model refused the images, which leave the history
 	OpReset   Op = "reset"   // Ledger: all of it, anew; Text: undo or redo, if it is one
 )
 
@@ -139,6 +140,8 @@ type Prompt struct {
 	Seq  int64  `json:"seq"` // its number in the session
 	Text string `json:"text,omitempty"`
 	From string `json:"from,omitempty"` // the key of the peer that sent it
+
+	Images []backend.Image `json:"images,omitempty"`
 }
 
 // Valid reports whether r has what its op needs.

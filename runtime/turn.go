@@ -56,7 +56,7 @@ func (s *Session) startTurn(p Prompt, with pending) error {
 	if err := s.record(Record{Op: OpTurn, Prompt: &p, Text: a.Rules}); err != nil {
 		return err
 	}
-	if err := s.say(User, p.Text); err != nil {
+	if err := cmp.Or(s.say(User, p.Text), s.sayImages(p.Images)); err != nil {
 		return err
 	}
 	with.chain = cmp.Or(with.chain, new(chain))
@@ -87,6 +87,9 @@ func (s *Session) start(t *turn, work func(*turn) error) {
 func (t *turn) respond() (err error) {
 	if t.rig, err = t.equip(t.ctx); err == nil {
 		err = t.preTurn()
+	}
+	if err == nil {
+		err = t.startServers()
 	}
 	for again, round := true, 0; again && err == nil; round++ {
 		if err = t.loop(); err == nil {
@@ -150,7 +153,7 @@ func (t *turn) ask() (reply backend.Reply, err error) {
 		}
 		var overflow error
 		if compacted || !nearLimit(&req, size, info) {
-			reply, overflow = client.Chat(t.ctx, req, chatSink{t})
+			reply, overflow = t.chat(client, req)
 			if err := t.heard(reply, overflow); compacted || backend.TypeOf(err) != backend.TypeOverflow {
 				return reply, err
 			}

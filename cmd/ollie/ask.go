@@ -27,6 +27,8 @@ func (a *app) ask() *cobra.Command {
 		ValidArgsFunction: byPosition(),
 	}
 	flags := a.sessionFlags(cmd)
+	cmd.Flags().StringArrayVarP(&flags.images, "image", "i", nil, "show the model this image `file`; may be repeated")
+	cmd.MarkFlagsMutuallyExclusive("image", "workflow")
 	session := cmd.Flags().StringP("session", "s", "", "ask this session, not a new one that is killed afterwards")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions())
 	cmd.RunE = a.onBus(func(ctx context.Context, bus *client.Client, args []string) error {
@@ -79,6 +81,10 @@ func (a *app) askOnce(ctx context.Context, bus *client.Client, flags *sessionFla
 	if err != nil {
 		return err
 	}
+	ask, err := askAbout(bus, flags.images)
+	if err != nil {
+		return err
+	}
 	lasting := context.WithoutCancel(ctx)
 	if id == "" {
 		flags.quiet = true
@@ -92,7 +98,6 @@ func (a *app) askOnce(ctx context.Context, bus *client.Client, flags *sessionFla
 			return err
 		}
 	}
-	ask := bus.Ask
 	if flags.goal || flags.workflow != "" {
 		ask = bus.Pursue
 	}

@@ -16,6 +16,7 @@ import (
 
 // sessionFlags describe a session to make.
 type sessionFlags struct {
+	images                                     []string // files that go with the prompt
 	name, cwd, backend, model, agent, workflow string
 	vars                                       []string
 	maxCost                                    float64

@@ -101,3 +101,12 @@ type Finding struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 }
+
+// An MCPServer is a command with its arguments and environment, or a URL with its headers.
+type MCPServer struct {
+	Name, Command string
+	Args          []string
+	Env           map[string]string
+	URL           string
+	Headers       map[string]string
+}

@@ -20,6 +20,7 @@ import (
 type Model struct {
 	*httptest.Server
 	Mux    *http.ServeMux // for endpoints that a test adds
+	Blind  bool           // Ollama reports no vision
 	Window int            // the context size that it reports; set it before the first turn
 
 	tb       testing.TB
@@ -109,7 +110,11 @@ func NewModel(tb testing.TB) *Model {
 	describe("GET /v1/models/{model}", func() object { return object{"max_input_tokens": m.Window, "max_tokens": 4096} })
 	describe("GET /api/tags", func() object { return object{"models": []object{{"name": "small"}, {"name": "large"}}} })
 	describe("POST /api/show", func() object {
-		return object{"capabilities": []string{"completion", "tools"}, "model_info": object{"llama.context_length": m.Window}}
+		can := []string{"completion", "tools"}
+		if !m.Blind {
+			can = append(can, "vision")
+		}
+		return object{"capabilities": can, "model_info": object{"llama.context_length": m.Window}}
 	})
 	m.Server = httptest.NewServer(m.Mux)
 	tb.Cleanup(func() {

@@ -33,6 +33,7 @@ type block struct {
 	Thinking  *string         `json:"thinking,omitempty"`
 	Signature string          `json:"signature,omitempty"`
 	Data      string          `json:"data,omitempty"`
+	Source    any             `json:"source,omitempty"`
 	Cache     cacheControl    `json:"cache_control,omitzero"`
 }
 
@@ -55,8 +56,12 @@ func blockMessages(req *Request, origin string) ([]blockMessage, error) {
 		}
 		if m.Role == RoleTool {
 			m.Role = RoleUser
-			blocks = append(blocks, block{Type: "tool_result", ToolUseID: m.ToolCallID, Content: m.Content, IsError: m.Failed})
+			result := content(m, "text", func(i Image) any { return blockImage(i) })
+			blocks = append(blocks, block{Type: "tool_result", ToolUseID: m.ToolCallID, Content: result, IsError: m.Failed})
 		} else if strings.TrimSpace(m.Content) != "" {
+			for _, image := range m.Images {
+				blocks = append(blocks, blockImage(image))
+			}
 			blocks = append(blocks, block{Type: "text", Text: m.Content})
 		}
 		for _, call := range m.ToolCalls {

@@ -21,6 +21,7 @@ const (
 type Message struct {
 	Role       string     `json:"role"`
 	Content    string     `json:"content"`
+	Images     []Image    `json:"images,omitempty"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	Failed     bool       `json:"failed,omitempty"` // a tool's result is an error
@@ -123,6 +124,7 @@ type Info struct {
 	MaxOutput int  // zero if unknown
 	NoTools   bool // the server says that it cannot call tools
 
+	blind    bool // Ollama: the model has no vision
 	adaptive bool // Anthropic: it sets its own thinking budget
 }
 
@@ -148,6 +150,9 @@ func Tokens(messages ...Message) int {
 	size := 0
 	for i := range messages {
 		size += len(messages[i].Content) + 16
+		for _, image := range messages[i].Images {
+			size += 4 * image.tokens()
+		}
 		for _, call := range messages[i].ToolCalls {
 			size += len(call.Name) + len(call.Arguments) + 16
 		}

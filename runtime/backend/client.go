@@ -112,6 +112,7 @@ func (c *Client) Chat(ctx context.Context, req Request, sink Sink) (Reply, error
 		r := &receiver{sink: sink}
 		err := c.protocol.chat(ctx, &req, r)
 		reply, err := r.finish(&req, err)
+		req.blameImages(err)
 		if reply.Usage.Requests > 0 {
 			c.price(req.Model, r, &reply.Usage)
 			spent.Add(reply.Usage)

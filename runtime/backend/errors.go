@@ -25,6 +25,7 @@ import (
 const (
 	TypeAuth      = "auth"
 	TypeDown      = "unreachable"
+	TypeImage     = "image"
 	TypeNetwork   = "network"
 	TypeOverflow  = "context_overflow"
 	TypeRateLimit = "rate_limit"

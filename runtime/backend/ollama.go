@@ -21,6 +21,7 @@ const ollamaWindow = 32_768
 type ollamaMessage struct {
 	Role       string       `json:"role"`
 	Content    string       `json:"content"`
+	Images     [][]byte     `json:"images,omitempty"`
 	Thinking   string       `json:"thinking,omitempty"`
 	ToolCalls  []ollamaCall `json:"tool_calls,omitempty"`
 	ToolName   string       `json:"tool_name,omitempty"`
@@ -43,6 +44,9 @@ func (o ollama) messages(req *Request) []ollamaMessage {
 	names := map[string]string{}
 	for _, m := range req.Messages {
 		wire := ollamaMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID, ToolName: names[m.ToolCallID]}
+		for _, image := range m.Images {
+			wire.Images = append(wire.Images, image.Data)
+		}
 		if m.Origin == o.Name {
 			wire.Thinking = gjson.ParseBytes(m.Extra).Str
 		}
@@ -58,8 +62,12 @@ func (o ollama) messages(req *Request) []ollamaMessage {
 }
 
 func (o ollama) chat(ctx context.Context, req *Request, r *receiver) error {
+	info := o.Info(ctx, req.Model)
+	if info.blind && req.hasImages() {
+		return errBlind()
+	}
 	options := o.sampling(req)
-	options["num_ctx"] = o.Info(ctx, req.Model).Window
+	options["num_ctx"] = info.Window
 	if req.MaxTokens > 0 {
 		options["num_predict"] = req.MaxTokens
 	}
@@ -118,6 +126,7 @@ func (o ollama) info(ctx context.Context, model string) (Info, error) {
 		}
 	}
 	if can := shown.Get("capabilities"); can.Exists() {
+		info.blind = !can.Get(`#(=="vision")`).Exists()
 		info.NoTools = !can.Get(`#(=="tools")`).Exists()
 	}
 	return info, err

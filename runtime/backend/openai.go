@@ -87,8 +87,13 @@ func (o openAI) messages(req *Request) []chatMessage {
 	if req.System != "" {
 		out = append(out, chatMessage{Role: RoleSystem, Content: req.System})
 	}
-	for _, m := range req.Messages {
-		wire := chatMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
+	// A result can hold only text here, so a round's images follow its last result.
+	shown := Message{Content: "The images from those results:"}
+	for i, m := range req.Messages {
+		if m.Role == RoleTool {
+			shown.Images, m.Images = append(shown.Images, m.Images...), nil
+		}
+		wire := chatMessage{Role: m.Role, Content: content(m, "text", chatImage), ToolCallID: m.ToolCallID}
 		ours := m.Origin == o.Name
 		if ours && m.Extra != nil {
 			wire.ReasoningContent = gjson.GetBytes(m.Extra, "reasoning_content").Str
@@ -105,6 +110,10 @@ func (o openAI) messages(req *Request) []chatMessage {
 			wire.ToolCalls = append(wire.ToolCalls, c)
 		}
 		out = append(out, wire)
+		if shown.Images != nil && (i+1 == len(req.Messages) || req.Messages[i+1].Role != RoleTool) {
+			out = append(out, chatMessage{Role: RoleUser, Content: content(shown, "text", chatImage)})
+			shown.Images = nil
+		}
 	}
 	return out
 }

@@ -31,12 +31,12 @@ func responseInput(req *Request, origin string) []any {
 		}
 		switch {
 		case m.Role == RoleTool:
-			items = append(items, responseItem{Type: "function_call_output", CallID: m.ToolCallID, Output: m.Content})
+			items = append(items, responseItem{Type: "function_call_output", CallID: m.ToolCallID, Output: content(m, "input_text", responseImage)})
 		case m.Content == "":
 		case m.Role == RoleAssistant:
 			items = append(items, responseItem{Type: "message", Role: m.Role, Content: []block{{Type: "output_text", Text: m.Content}}})
 		default:
-			items = append(items, responseItem{Type: "message", Role: m.Role, Content: m.Content})
+			items = append(items, responseItem{Type: "message", Role: m.Role, Content: content(m, "input_text", responseImage)})
 		}
 		for _, call := range m.ToolCalls {
 			items = append(items, responseItem{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: string(call.Arguments)})

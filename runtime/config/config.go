@@ -18,18 +18,19 @@ import (
 
 // File is the form of config.yaml.
 type File struct {
-	Backends        map[string]Backend `yaml:"backends"`
-	Routes          []Route            `yaml:"routes"`
-	Router          Pair               `yaml:"router"`
-	Volumes         map[string]Volume  `yaml:"volumes"`
-	VolumeDir       string             `yaml:"volume_dir"`
-	Notify          bool               `yaml:"notify"`
-	Undo            bool               `yaml:"undo"`
-	Strict          bool               `yaml:"strict"`
-	TCP             string             `yaml:"tcp"`
-	StallTimeout    time.Duration      `yaml:"stall_timeout"`
-	RetryDelay      time.Duration      `yaml:"retry_delay"`
-	ApprovalTimeout time.Duration      `yaml:"approval_timeout"`
+	Backends        map[string]Backend   `yaml:"backends"`
+	Routes          []Route              `yaml:"routes"`
+	Router          Pair                 `yaml:"router"`
+	Volumes         map[string]Volume    `yaml:"volumes"`
+	MCP             map[string]MCPServer `yaml:"mcp"`
+	VolumeDir       string               `yaml:"volume_dir"`
+	Notify          bool                 `yaml:"notify"`
+	Undo            bool                 `yaml:"undo"`
+	Strict          bool                 `yaml:"strict"`
+	TCP             string               `yaml:"tcp"`
+	StallTimeout    time.Duration        `yaml:"stall_timeout"`
+	RetryDelay      time.Duration        `yaml:"retry_delay"`
+	ApprovalTimeout time.Duration        `yaml:"approval_timeout"`
 }
 
 // A Pair names a model on a backend.
@@ -123,5 +124,5 @@ func (c *Config) parseYAML(source string) error {
 	if c.StallTimeout <= 0 || c.RetryDelay <= 0 || c.ApprovalTimeout <= 0 {
 		return errors.New("stall_timeout, retry_delay and approval_timeout must be above zero, such as 90s")
 	}
-	return cmp.Or(c.resolveBackends(), c.resolveVolumes())
+	return cmp.Or(c.resolveBackends(), c.resolveVolumes(), c.resolveMCP())
 }

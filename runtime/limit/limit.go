@@ -77,3 +77,20 @@ const (
 	CompletionLines   = 16
 	Completion        = 20 * time.Second
 )
+
+// Images, MCP servers and language servers. Sizes are in bytes.
+const (
+	ImageFile   = 20 << 20 // as it is given
+	ImagePixels = 64_000_000
+	Image       = 1 << 20         // as it is stored and sent
+	ImageSide   = 1568            // pixels; servers shrink a larger one themselves
+	Images      = 8               // in one prompt or result
+	KeptImages  = 16              // in a history
+	MCPTools    = 100             // of one server; OpenAI takes 128 in all
+	MCPCall     = 2 * time.Minute // where the server's config gives no timeout
+	LSPCall     = time.Minute
+	LSPEdit     = 3 * time.Second // for the errors before an edit, and again for those after
+	NewErrors   = 20              // listed after an edit
+	SourceFile  = 4 << 20
+	ServerIdle  = 10 * time.Minute // until an unused server of either kind is stopped
+)

@@ -32,6 +32,7 @@ type Profile struct {
 	SystemPrompt    string              `yaml:"systemPrompt"`
 	AutoLoad        config.Strings      `yaml:"autoLoad"`
 	AllowTools      *config.Strings     `yaml:"allowTools"` // nil allows every tool
+	MCP             config.Strings      `yaml:"mcp"`        // the servers that it may load; * is all
 	MaxSteps        int                 `yaml:"maxSteps"`
 	MaxCost         float64             `yaml:"maxCost"`
 	CompactionModel string              `yaml:"compactionModel"`
@@ -163,6 +164,11 @@ func (p *Profile) check(cfg *config.Config, tools []string) error {
 			if !filepath.IsAbs(paths[i]) || paths[i] == "/" {
 				return fmt.Errorf("sandbox.%s: %q must be an absolute path below /, or start with ~", field, path)
 			}
+		}
+	}
+	for _, name := range p.MCP {
+		if _, ok := cfg.MCP[name]; !ok && name != "*" {
+			return fmt.Errorf("mcp: no server %q is declared under mcp in config.yaml", name)
 		}
 	}
 	if _, ok := cfg.Backends[p.Backend]; !ok && p.Backend != "" {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ollie/runtime/limit"
+	"ollie/runtime/picture"
 	"ollie/runtime/text"
 )
 
@@ -25,7 +26,7 @@ func (a readArgs) path() string { return a.Path }
 const longLine = 4 << 10
 
 func fileRead() Tool {
-	return onFiles("file_read", "Read a text file. Each line starts with its number and a tab, which are not in the file.", readFile).reading()
+	return onFiles("file_read", "Read a text file, or see an image. Each line starts with its number and a tab, which are not in the file.", readFile).reading()
 }
 
 func readFile(ctx context.Context, v *visit, a readArgs) (string, error) {
@@ -43,7 +44,9 @@ func readFile(ctx context.Context, v *visit, a readArgs) (string, error) {
 		v.Stamp, source = stampOf(data), bytes.NewReader(data)
 	}
 	lines := bufio.NewReaderSize(source, 64<<10)
-	if start, _ := lines.Peek(8 << 10); bytes.IndexByte(start, 0) >= 0 {
+	if start, _ := lines.Peek(8 << 10); bytes.IndexByte(start, 0) >= 0 && picture.Is(start) {
+		return "", v.readImage(lines)
+	} else if bytes.IndexByte(start, 0) >= 0 {
 		return "", fmt.Errorf("%s is a binary file of %d bytes, not UTF-8 text", v.name(v.Path), info.Size())
 	}
 	var out strings.Builder
@@ -73,4 +76,14 @@ func readFile(ctx context.Context, v *visit, a readArgs) (string, error) {
 		}
 	}
 	return "", ctx.Err()
+}
+
+func (v *visit) readImage(file io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(file, limit.ImageFile+1))
+	if err != nil {
+		return err
+	}
+	image, err := picture.Fit(data)
+	v.Image = &image
+	return err
 }

@@ -17,7 +17,9 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"ollie/runtime/backend"
 	"ollie/runtime/limit"
+	"ollie/runtime/lsp"
 	"ollie/runtime/sandbox"
 	"ollie/runtime/volume"
 )
@@ -34,7 +36,10 @@ type visit struct {
 	Path  string // the path argument, made absolute
 	Stamp string // of the file as the model last saw it; the tool updates it
 
-	Result string
+	Result   string
+	Image    *backend.Image    `json:",omitempty"`
+	Stamps   map[string]string `json:",omitempty"` // from survey
+	Findings []lsp.Finding     `json:",omitempty"` // for quote
 }
 
 type pathArgs interface{ path() string }
@@ -46,23 +51,26 @@ func onFiles[A pathArgs](name, description string, run func(context.Context, *vi
 		if err != nil {
 			return "", err
 		}
-		v := visit{Tool: name, Dir: box.Dir, Home: box.Home(), Path: a.path()}
-		if rest, ok := strings.CutPrefix(v.Path+"/", "~/"); ok {
-			v.Path = filepath.Join(v.Home, rest)
-		} else if !filepath.IsAbs(v.Path) {
-			v.Path = filepath.Join(v.Dir, v.Path)
-		}
-		path := filepath.Clean(v.Path)
+		path := absolute(box, a.path())
 		before := h.Stamp(path)
 		if err := box.CheckWrite(path); err != nil && name == "file_write" {
 			return "", err
 		}
-		v.Path, v.Stamp = path, before
+		v := visit{Tool: name, Dir: box.Dir, Home: box.Home(), Path: path, Stamp: before}
+		var newErrors func() string
+		if name == "file_edit" || name == "file_write" {
+			newErrors = watchErrors(ctx, h, box, path)
+		}
 		if v.Args, err = json.Marshal(a); err == nil {
 			err = box.Do(ctx, v, &v)
 		}
 		if err == nil && v.Stamp != before {
 			err = h.SetStamp(path, v.Stamp)
+		}
+		if err == nil && v.Image != nil {
+			return h.Show(ctx, *v.Image)
+		} else if err == nil && newErrors != nil {
+			v.Result += newErrors()
 		}
 		return v.Result, box.Explain(path, err)
 	})
@@ -76,6 +84,16 @@ func onFiles[A pathArgs](name, description string, run func(context.Context, *vi
 	return t
 }
 
+// absolute returns the path that a model means.
+func absolute(box *sandbox.Box, path string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		return filepath.Join(box.Home(), rest)
+	} else if !filepath.IsAbs(path) {
+		return filepath.Join(box.Dir, path)
+	}
+	return filepath.Clean(path)
+}
+
 // ServeSandbox must come first in a program that runs tools. Where the program
 // was started as a sandbox's helper or a volume's, it does not return.
 func ServeSandbox() {
@@ -83,7 +101,7 @@ func ServeSandbox() {
 	if !sandbox.IsHelper() {
 		return
 	}
-	tools := map[string]Tool{}
+	tools := map[string]Tool{surveyJob: {inside: survey}, quoteJob: {inside: quote}}
 	for _, t := range Builtin() {
 		tools[t.Name] = t
 	}
@@ -93,7 +111,7 @@ func ServeSandbox() {
 			return nil, err
 		}
 		v.Result, err = tools[v.Tool].inside(ctx, &v)
-		v.Args = nil
+		v.Args, v.Findings = nil, nil
 		return v, err
 	})
 }

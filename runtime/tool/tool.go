@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"ollie/runtime/backend"
+	"ollie/runtime/lsp"
 	"ollie/runtime/sandbox"
 )
 
@@ -54,6 +55,14 @@ type Host interface {
 	Processes() []Process
 	ProcessOutput(pid int) (string, error)
 	Signal(pid int, signal string) (bool, error)
+
+	// Show adds an image to the result of the call that ctx belongs to, and
+	// returns the words that stand for it.
+	Show(ctx context.Context, image backend.Image) (string, error)
+	// Screenshot and Open use the desktop, if a person allows it.
+	Screenshot(ctx context.Context, reason string) ([]byte, error)
+	Open(ctx context.Context, target, reason string) error
+	LanguageServers() *lsp.Set
 
 	Plan() (string, error)
 	SetPlan(plan string) error
@@ -120,6 +129,8 @@ func Builtin() []Tool {
 	return []Tool{
 		shell(), fileRead(), fileWrite(), fileEdit(), fileGlob(), fileGrep(), executeCode(), process(),
 		memoryRemember(), memoryRecall(), plan(), skill(), toolLoad(), peerSend(), subagentSpawn(), fsInfo(),
+		lspDiagnostics(), lspSymbols(), guiScreenshot(), guiOpen(),
+		lspLocate("definition", "Find where a symbol is defined."), lspLocate("references", "Find every use of a symbol."),
 	}
 }
 

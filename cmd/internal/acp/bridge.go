@@ -148,7 +148,8 @@ func (b *bridge) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 		ProtocolVersion: 1, AgentInfo: info, AuthMethods: []sdk.AuthMethod{},
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:         true,
-			PromptCapabilities:  sdk.PromptCapabilities{EmbeddedContext: true},
+			PromptCapabilities:  sdk.PromptCapabilities{EmbeddedContext: true, Image: true},
+			McpCapabilities:     sdk.McpCapabilities{Http: true},
 			SessionCapabilities: sdk.SessionCapabilities{List: new(sdk.SessionListCapabilities)},
 		},
 	}, nil
@@ -157,6 +158,10 @@ func (b *bridge) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 func (b *bridge) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
 	id, err := client.Value[string](b.bus.Sessions(ctx, "Create", req.Cwd, b.options))
 	if err != nil {
+		return sdk.NewSessionResponse{}, refusal(err)
+	}
+	if err := b.passServers(ctx, id, req.McpServers); err != nil {
+		note(b.bus.Manager(ctx, "KillSession", id).Err)
 		return sdk.NewSessionResponse{}, refusal(err)
 	}
 	s := b.follow(id, req.Cwd)
@@ -190,6 +195,9 @@ func (b *bridge) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (s
 	i := slices.IndexFunc(all, func(s client.Session) bool { return s.ID == string(req.SessionId) })
 	if err == nil && i < 0 {
 		err = fault.NotFound.Errorf("session %.200q not found; `ollie ls` lists the sessions", req.SessionId)
+	}
+	if err == nil {
+		err = b.passServers(ctx, all[i].ID, req.McpServers)
 	}
 	if err == nil {
 		err = b.follow(all[i].ID, all[i].Cwd).replay()

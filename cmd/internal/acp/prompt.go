@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"net/url"
 	"slices"
@@ -23,7 +24,7 @@ func (b *bridge) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptR
 	if err != nil {
 		return sdk.PromptResponse{}, refusal(err)
 	}
-	prompt, err := promptText(req.Prompt)
+	prompt, images, err := readPrompt(req.Prompt)
 	if err != nil {
 		return sdk.PromptResponse{}, refusal(err)
 	}
@@ -35,7 +36,7 @@ func (b *bridge) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptR
 	case s.isCommand(prompt):
 		err = s.command(prompt)
 	default:
-		status, err = s.turn(ctx, prompt)
+		status, err = s.turn(ctx, prompt, images)
 	}
 	if ctx.Err() != nil {
 		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
@@ -43,13 +44,19 @@ func (b *bridge) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptR
 	return sdk.PromptResponse{StopReason: stopReasons[status]}, refusal(err)
 }
 
-// promptText joins a prompt's blocks. Files that came with it follow the words.
-func promptText(blocks []sdk.ContentBlock) (string, error) {
+// readPrompt joins a prompt's blocks. Files that came with it follow the words.
+func readPrompt(blocks []sdk.ContentBlock) (prompt string, images [][]byte, err error) {
 	var words, files string
 	for _, block := range blocks {
 		switch {
 		case block.Text != nil:
 			words += block.Text.Text
+		case block.Image != nil:
+			data, err := base64.StdEncoding.DecodeString(block.Image.Data)
+			if err != nil {
+				return "", nil, fault.Invalid.Errorf("invalid image: %w", err)
+			}
+			words, images = words+" [image] ", append(images, data)
 		case block.ResourceLink != nil:
 			words += " " + place(block.ResourceLink.Uri) + " "
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
@@ -57,10 +64,10 @@ func promptText(blocks []sdk.ContentBlock) (string, error) {
 			words += " " + place(file.Uri) + " "
 			files += "\n\n" + place(file.Uri) + ":\n" + fenced(file.Text)
 		default:
-			return "", fault.Invalid.Errorf("ollie takes text and text files in a prompt, not images, sound or other binary data")
+			return "", nil, fault.Invalid.Errorf("ollie takes text, text files and images in a prompt, not sound or other binary data")
 		}
 	}
-	return text.Clean(strings.TrimSpace(strings.TrimSpace(words) + files)), nil
+	return text.Clean(strings.TrimSpace(strings.TrimSpace(words) + files)), images, nil
 }
 
 // place returns a file's URI as the path that tools take, and any other as it is.
@@ -75,7 +82,7 @@ func place(uri string) string {
 }
 
 // turn runs a prompt, and has shown all of its turn by the time it returns.
-func (s *session) turn(ctx context.Context, prompt string) (status string, err error) {
+func (s *session) turn(ctx context.Context, prompt string, images [][]byte) (status string, err error) {
 	s.expect(prompt)
 	defer s.expect("")
 	// The editor shows the approvals, so they need no notification.
@@ -83,7 +90,7 @@ func (s *session) turn(ctx context.Context, prompt string) (status string, err e
 		return "", err
 	}
 	defer func() { note(s.bus.Sessions(s.ctx, "Watch", s.id(), false).Err) }()
-	wait := s.bus.Start(s.ctx, client.Sessions+".Ask", s.id(), prompt, client.Options{"notify": false})
+	wait := s.bus.Start(s.ctx, client.Sessions+".Ask", s.id(), prompt, client.Options{"notify": false, "images": images})
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interrupted)

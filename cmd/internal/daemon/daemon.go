@@ -13,6 +13,7 @@ import (
 
 	"ollie/dbusapi"
 	"ollie/dbusapi/client"
+	"ollie/dbusapi/portal"
 	"ollie/notify"
 	"ollie/persist"
 	"ollie/runtime"
@@ -77,6 +78,9 @@ func run(o Options) error {
 	m, err := runtime.NewManager(source, store, o.Flags)
 	if err != nil {
 		return err
+	}
+	if bus != nil {
+		m.Desktop = portal.Desktop{}
 	}
 	// The files go last, so that those who wait on a turn hear how it ended.
 	stopFiles, err := serveFiles(m, o, bus != nil)
