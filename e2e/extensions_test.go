@@ -48,6 +48,16 @@ func TestMCPServers(t *testing.T) {
 	Has(t, r.Agent(`{"mcp":"*","sandbox":{"readOnly":true}}`).Tool("mcp_all"), "may not")
 }
 
+func TestMCPServerFromAnEditor(t *testing.T) {
+	r := withPeers(t)
+	r.Session("name", "shared")
+	editor := startStdio(r, "acp")
+	editor.send(1, "initialize", `{"protocolVersion":1}`)
+	editor.send(2, "session/load", `{"sessionId":"shared","cwd":"$WORK","mcpServers":[{"name":"own","command":"sh","args":["-c","echo broken >&2"],"env":[]}]}`)
+	editor.next(`"id":2`)
+	Has(t, r.Existing("shared").Tool("tool_load", "name", "mcp_own"), "did not start", "broken")
+}
+
 func TestLanguageServer(t *testing.T) {
 	r := withPeers(t)
 	r.Write("go.mod", "module m\ngo 1.22\n")

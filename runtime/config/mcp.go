@@ -40,7 +40,7 @@ func (s MCPServer) Check() error {
 // since passwords and shell scripts have those.
 func (c *Config) resolveMCP() error {
 	for name, s := range c.MCP {
-		if ok, _ := regexp.MatchString(`^[\w-]{1,32}$`, name); !ok {
+		if !regexp.MustCompile(`^[\w-]{1,32}$`).MatchString(name) {
 			return fmt.Errorf("mcp: the name %.40q must be up to 32 letters, digits, _ and -", name)
 		}
 		variable, env := regexp.MustCompile(`\$\{\w+\}`), c.Env

@@ -66,7 +66,8 @@ func Fit(data []byte) (backend.Image, error) {
 		}
 		if err != nil {
 			return backend.Image{}, fault.Invalid.Errorf("invalid image: %w", err)
-		} else if out.Len() <= limit.Image {
+		}
+		if out.Len() <= limit.Image {
 			data = out.Bytes()
 		} else if !lossless {
 			img = shrink(img, longSide(img)*3/4)
