@@ -81,7 +81,9 @@ func TestATurnsEndIsNotified(t *testing.T) {
 	s.Ask("go", Respond(400, "bad request"))
 	second := d.next()
 	Has(t, second.body, "error: ", "bad request")
-	Equal(t, second.replaces, first.id)
+	if second.replaces != first.id { // which on a slow machine has left the screen
+		Equal(t, <-d.closed, first.id)
+	}
 	r.Session().Ask("another session")
 	Equal(t, d.next().replaces, 0)
 }

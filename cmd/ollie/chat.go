@@ -76,7 +76,8 @@ func chooseSession(ctx context.Context, bus *client.Client, args []string) (id s
 	here, _ = filepath.EvalSymlinks(here)
 	sessions, err := client.Value[[]client.Session](bus.Sessions(ctx, "List"))
 	for _, s := range sessions {
-		if s.Cwd == here && s.Parent == "" {
+		// An editor's completions make a copilot session, which is a last resort.
+		if s.Cwd == here && s.Parent == "" && (s.Agent != "copilot" || id == "") {
 			id = s.ID
 		}
 	}
