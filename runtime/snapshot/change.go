@@ -81,20 +81,30 @@ func (s *Store) Diff(dir string, changes []Change) string {
 	return out.String()
 }
 
-func (t *tree) diff(out *strings.Builder, c Change) {
-	label := func(side string) string {
-		if name := side + string(c.Path); utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
-			return name
-		}
-		return fmt.Sprintf("%q", side+string(c.Path))
+// quoted writes a name as git reads it, which knows no escapes but C's octal ones.
+func quoted(name string) string {
+	if utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r == '"' || r == '\\' }) {
+		return name
 	}
+	var out strings.Builder
+	for _, b := range []byte(name) {
+		if b < ' ' || b == '"' || b == '\\' || b > '~' && !utf8.ValidString(name) {
+			fmt.Fprintf(&out, `\%03o`, b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+func (t *tree) diff(out *strings.Builder, c Change) {
 	mode := func(s State) uint32 {
 		if s.isLink() {
 			return s.Mode &^ 0o777
 		}
 		return s.Mode
 	}
-	from, to := label("a/"), label("b/")
+	from, to := quoted("a/"+string(c.Path)), quoted("b/"+string(c.Path))
 	fmt.Fprintf(out, "diff --git %s %s\n", from, to)
 	switch {
 	case c.Before.Mode == 0:
