@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -24,6 +25,11 @@ func (s *Store) Apply(dir string, changes []Change) error {
 	t := s.tree(dir)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	top, err := openBeneath(dir, ".", unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return fault.NotFound.Errorf("%s was moved, or cannot be opened: %w", dir, err)
+	}
+	top.Close()
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return fault.NotFound.Wrap(err)
@@ -35,11 +41,13 @@ func (s *Store) Apply(dir string, changes []Change) error {
 	if changes, err = t.check(root, changes); err != nil {
 		return err
 	}
+	modes, err := lockedParents(root, changes)
+	if err != nil {
+		return err
+	}
 	// A directory is opened up first, emptied before it goes, and gets its mode last.
-	for _, c := range changes {
-		if c.Before.isDir() {
-			err = cmp.Or(err, root.Chmod(string(c.Path), permissions(c.Before)|0o700))
-		}
+	for name, mode := range modes {
+		err = cmp.Or(err, root.Chmod(name, mode|0o700))
 	}
 	for _, c := range slices.Backward(changes) {
 		if err == nil && c.Before.Mode != 0 && (c.After.Mode == 0 || c.Before.isDir() != c.After.isDir()) {
@@ -53,15 +61,40 @@ func (s *Store) Apply(dir string, changes []Change) error {
 			err = t.put(root, string(c.Path), c.After)
 		}
 	}
-	for _, c := range slices.Backward(changes) {
-		if err == nil && c.After.isDir() {
-			err = root.Chmod(string(c.Path), permissions(c.After))
+	for _, c := range changes {
+		if c.After.isDir() {
+			modes[string(c.Path)] = permissions(c.After)
+		}
+	}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(modes))) {
+		if info, gone := root.Lstat(name); gone == nil && info.IsDir() {
+			err = cmp.Or(err, root.Chmod(name, modes[name]))
 		}
 	}
 	if err != nil {
 		return fault.Storage.Errorf("only some files were restored: %w; mend that, and try again", err)
 	}
 	return nil
+}
+
+// lockedParents returns the modes of the read-only directories that changes
+// must write to. It fails on one that this user cannot open up.
+func lockedParents(root *os.Root, changes []Change) (map[string]fs.FileMode, error) {
+	modes := map[string]fs.FileMode{}
+	for _, c := range changes {
+		dir := path.Dir(string(c.Path))
+		info, err := root.Lstat(dir)
+		if err != nil || !info.IsDir() || c.Before.isDir() && c.After.isDir() {
+			continue
+		}
+		err = unix.Access(path.Join(root.Name(), dir), unix.W_OK|unix.X_OK)
+		if errors.Is(err, unix.EACCES) && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
+			modes[dir] = info.Mode()
+		} else if err != nil {
+			return nil, fault.Denied.Errorf("the directory of %q cannot be written to: %w", c.Path, err)
+		}
+	}
+	return modes, nil
 }
 
 // check returns the changes that are still to be made.
@@ -72,9 +105,9 @@ func (t *tree) check(root *os.Root, changes []Change) (todo []Change, err error)
 	}
 	var collisions []string
 	for _, c := range changes {
-		now, err := t.state(root, string(c.Path))
+		now, err := t.state(string(c.Path), entry{})
 		if err != nil {
-			return nil, fault.Storage.Wrap(err)
+			return nil, fault.Storage.Errorf("%q cannot be checked: %w", c.Path, err)
 		}
 		if now == c.After && !c.Mixed {
 			continue
@@ -114,16 +147,24 @@ func blocked(root *os.Root, c Change, planned map[string]State) bool {
 	}) != nil
 }
 
-// state returns what is at a path now. Nothing is beyond a symlink.
-func (t *tree) state(root *os.Root, name string) (State, error) {
-	parent, err := openBeneath(root.Name(), path.Dir(name), unix.O_PATH|unix.O_DIRECTORY)
-	if err != nil {
-		return State{}, nil //nolint:nilerr // no directory, so nothing in it
+// state returns what is at a path now, and reads it unless it is as last seen.
+// Nothing is beyond a symlink.
+func (t *tree) state(name string, seen entry) (State, error) {
+	parent, err := openBeneath(t.dir, path.Dir(name), unix.O_PATH|unix.O_DIRECTORY)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+		return State{}, nil
+	} else if err != nil {
+		return State{}, err
 	}
 	defer parent.Close()
+	if err := unix.Faccessat(int(parent.Fd()), ".", unix.X_OK, 0); err != nil {
+		return State{}, err
+	}
 	f := found{path: path.Base(name)}
 	if !f.stat(int(parent.Fd())) || f.isDir() {
 		return f.State, nil
+	} else if f.stamp == seen.stamp && f.Mode == seen.Mode {
+		return seen.State, nil
 	}
 	f.path = name
 	f.Sum, err = t.keep(&f)
@@ -153,7 +194,15 @@ func (t *tree) put(root *os.Root, name string, s State) error {
 	if s.isLink() {
 		err = root.Symlink(string(data), draft)
 	} else {
-		err = cmp.Or(root.WriteFile(draft, data, 0o600), root.Chmod(draft, permissions(s)))
+		err = root.WriteFile(draft, data, 0o600)
+	}
+	if info, absent := root.Lstat(name); absent == nil {
+		old := info.Sys().(*syscall.Stat_t)
+		_ = root.Lchown(draft, -1, int(old.Gid)) // each as far as this user may
+		_ = root.Lchown(draft, int(old.Uid), -1)
+	}
+	if err == nil && !s.isLink() {
+		err = root.Chmod(draft, permissions(s))
 	}
 	if err == nil {
 		err = root.Rename(draft, name)

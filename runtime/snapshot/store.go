@@ -85,9 +85,15 @@ func (s *Store) Scan(ctx context.Context, dir string, proj project.Project, priv
 		t.last = readListing(t.home)
 	}
 	t.private = private
+	var now unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now); err != nil {
+		return nil, err
+	}
 	listing, err := t.scan(ctx, proj)
-	t.tooLarge = errors.Is(err, ErrTooLarge)
-	return listing, err
+	if t.tooLarge = errors.Is(err, ErrTooLarge); err != nil {
+		return nil, err
+	}
+	return &Listing{listing.entries, listing.built, t, now.Nano()}, nil
 }
 
 // rest saves the listing, and gives back its memory.
@@ -171,6 +177,8 @@ func (t *tree) keep(f *found) (string, error) {
 func (t *tree) content(s State) ([]byte, error) {
 	if s.Sum == "" {
 		return nil, nil
+	} else if s.Sum == displaced {
+		return nil, errors.New("an ignored file was moved over it, and would be lost")
 	} else if s.unkept() {
 		return nil, fmt.Errorf("it was unreadable or over %d MiB, so no copy was kept", limit.SnapshotFile>>20)
 	}
@@ -204,7 +212,7 @@ func (l *Listing) encode() (data []byte) {
 // readListing returns what it can. Whatever is missing is only read again.
 func readListing(home string) *Listing {
 	data, _ := os.ReadFile(filepath.Join(home, listingFile))
-	l := &Listing{map[string]entry{}}
+	l := &Listing{entries: map[string]entry{}, built: time.Now()}
 	for rest := bytes.NewBuffer(data); ; {
 		var h header
 		if binary.Read(rest, binary.LittleEndian, &h) != nil {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -51,7 +50,12 @@ type entry struct {
 type stamp struct{ Inode, Size, Changed int64 }
 
 // A Listing is a tree at one moment. It never changes.
-type Listing struct{ entries map[string]entry }
+type Listing struct {
+	entries map[string]entry
+	built   time.Time // listings with the same time share their entries
+	tree    *tree
+	taken   int64 // by the clock that stamps files
+}
 
 // ErrTooLarge is Scan's error for a tree past the limits.
 var ErrTooLarge = fmt.Errorf("it is too large, with over %d files or %d MiB that git does not ignore", limit.SnapshotEntries, limit.SnapshotTree>>20)
@@ -148,13 +152,13 @@ func (t *tree) scan(ctx context.Context, proj project.Project) (*Listing, error)
 			return nil, err
 		}
 		if f.stamp.Changed > began.Add(-racy).UnixNano() {
-			f.stamp = stamp{}
+			f.stamp.Changed = 0
 		}
 	}
 	if same {
 		return t.last, nil
 	}
-	now := &Listing{make(map[string]entry, len(all))}
+	now := &Listing{entries: make(map[string]entry, len(all)), built: time.Now()}
 	for _, f := range all {
 		now.entries[f.path] = f.entry
 	}
@@ -165,37 +169,4 @@ func (t *tree) scan(ctx context.Context, proj project.Project) (*Listing, error)
 	}
 	t.last, t.dirty = now, true
 	return now, nil
-}
-
-// hides reports whether name is, or is inside, something that was ignored.
-func (l *Listing) hides(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if l.entries[name].ignored {
-			return true
-		}
-	}
-	return false
-}
-
-// Since returns the changes from an earlier listing, in order of path. A path
-// that either of them ignored is left out: editing .gitignore makes no file new.
-func (l *Listing) Since(earlier *Listing) (changes []Change) {
-	if l == earlier {
-		return nil
-	}
-	note := func(name string) {
-		if before, after := earlier.entries[name].State, l.entries[name].State; before != after && !earlier.hides(name) && !l.hides(name) {
-			changes = append(changes, Change{Path: Path(name), Before: before, After: after})
-		}
-	}
-	for name := range l.entries {
-		note(name)
-	}
-	for name := range earlier.entries {
-		if _, still := l.entries[name]; !still {
-			note(name)
-		}
-	}
-	slices.SortFunc(changes, byPath)
-	return changes
 }
