@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,9 +23,11 @@ func (s *Session) AskAbout(prompt string, files [][]byte, notify bool) (<-chan O
 		return nil, fault.Limit.Errorf("the prompt has %d images, over the limit of %d", len(files), limit.Images)
 	}
 	p := Prompt{Text: prompt}
-	for _, data := range files {
+	for i, data := range files {
 		image, err := picture.Fit(data)
-		if err != nil {
+		if err != nil && len(files) > 1 {
+			return nil, fault.KindOf(err).Errorf("%w (image %d of %d)", err, i+1, len(files))
+		} else if err != nil {
 			return nil, err
 		}
 		p.Images = append(p.Images, image)
@@ -32,13 +36,24 @@ func (s *Session) AskAbout(prompt string, files [][]byte, notify bool) (<-chan O
 	return outcome, s.post(p, pending{outcome: outcome, quiet: !notify})
 }
 
-// imageCommand submits a prompt with the image at a path, which is quoted if
-// it has spaces, as a terminal does for a file that is dropped on it.
-func imageCommand(s *Session, arg string) error {
-	path, prompt := cutWord(arg)
-	if quote := arg[:1]; quote == `"` || quote == "'" {
-		path, prompt, _ = strings.Cut(arg[1:], quote)
+// pathPiece is a piece of a shell's word: in either quotes, escaped, or bare.
+var pathPiece = regexp.MustCompile(`^(?:'([^']*)'|"([^"]*)"|\\(.)|([^\s\\]+))`)
+
+// cutPath takes a path off the front of arg, in any of the ways that a terminal
+// writes a file that is dropped on it.
+func cutPath(arg string) (path, rest string) {
+	for piece := pathPiece.FindStringSubmatch(arg); piece != nil; piece = pathPiece.FindStringSubmatch(arg) {
+		path, arg = path+strings.Join(piece[1:], ""), arg[len(piece[0]):]
 	}
+	if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
+		path = u.Path
+	}
+	return path, arg
+}
+
+// imageCommand submits a prompt with the image at a path.
+func imageCommand(s *Session, arg string) error {
+	path, prompt := cutPath(arg)
 	if path = s.m.Config.Paths.Tilde(path); !filepath.IsAbs(path) {
 		path = filepath.Join(s.Meta().Cwd, path)
 	}

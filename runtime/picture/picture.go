@@ -47,6 +47,9 @@ func Fit(data []byte) (backend.Image, error) {
 	} else if !Is(data) {
 		return backend.Image{}, fault.Invalid.Errorf("invalid image: it is not a PNG, JPEG, GIF or WebP")
 	}
+	if len(data) > 20 && string(data[8:16]) == "WEBPVP8X" && data[20]&2 != 0 {
+		return backend.Image{}, fault.Invalid.Errorf("invalid image: it is an animated WebP; save one frame of it")
+	}
 	if size, _, err := image.DecodeConfig(bytes.NewReader(data)); err == nil && size.Width*size.Height > limit.ImagePixels {
 		return backend.Image{}, fault.Limit.Errorf("the image is %dx%d, over the limit of %d megapixels", size.Width, size.Height, limit.ImagePixels/1_000_000)
 	}
