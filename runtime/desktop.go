@@ -52,6 +52,7 @@ func (t *turn) Screenshot(ctx context.Context, reason string) (data []byte, err 
 
 // Open implements tool.Host.
 func (t *turn) Open(ctx context.Context, target, reason string) error {
+	_, notAFile := os.Lstat(filepath.Join(t.Meta().Cwd, target)) // a name can have a colon
 	switch u, err := url.Parse(target); {
 	case err != nil || u.Scheme == "":
 	case u.Scheme == "file":
@@ -59,7 +60,7 @@ func (t *turn) Open(ctx context.Context, target, reason string) error {
 	case u.Scheme == "http" || u.Scheme == "https" || u.Scheme == "mailto":
 		a := Approval{Kind: "open", Summary: "open a link", Command: u.String(), Reason: reason}
 		return t.onDesktop(ctx, a, func(ctx context.Context, d Desktop) error { return d.OpenURL(ctx, a.Command) })
-	default:
+	case notAFile != nil:
 		return fmt.Errorf("only files and http, https and mailto links are opened, not %s", u.Scheme)
 	}
 	f, err := t.openForDesktop(target)

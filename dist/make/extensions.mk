@@ -1,6 +1,6 @@
-# The real MCP servers and language server that the tests talk to.
+# The real MCP servers, language server and portal that the tests talk to.
 
-TEST_NEEDS += node npm
+TEST_NEEDS += node npm xdg-desktop-portal
 
 .PHONY: extension-peers
 test: extension-peers
