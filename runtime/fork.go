@@ -39,6 +39,9 @@ func (s *Session) Fork(number int, name string) (fork *Session, err error) {
 			return err
 		}
 		end := starts[cmp.Or(number, len(tl.done))]
+		if number != 0 {
+			end = cmp.Or(tl.done[number-1].reset, end)
+		}
 		// No other goroutine knows the fork yet, so its lock can be taken under this one.
 		fork, err = s.m.add(id, meta, cfg, a, func(to Journal) error { return s.copyTo(to, end) })
 		return err

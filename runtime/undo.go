@@ -19,7 +19,8 @@ type pastTurn struct {
 	entry         int64 // where it starts in the chat
 	position      int   // and in the log
 	before, after []backend.Message
-	cleared       bool // the history was cleared since, and undo must not bring it back
+	cleared       bool      // the history was cleared since, and undo must not bring it back
+	reset         *pastTurn // where the history was first cleared or compacted between it and the next
 
 	dir       string
 	changes   []snapshot.Change
@@ -48,6 +49,9 @@ func (tl *timeline) apply(r Record) {
 	last := new(pastTurn)
 	if len(tl.done) > 0 {
 		last = tl.done[len(tl.done)-1]
+	}
+	if r.Op == OpReset && r.Text == "" && !tl.ledger.Active && last.reset == nil {
+		last.reset = &pastTurn{entry: r.Entries, position: tl.records}
 	}
 	switch {
 	case r.Op == OpTurn:
