@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,6 +30,7 @@ func (s *Session) Export(cursor int64) (string, int64, error) {
 		speaker = Assistant
 	}
 	first, _ := s.Locate(entries[0].Index) // it was just read
+	after, _ := s.Locate(entries[len(entries)-1].Index + 1)
 	for i, e := range entries {
 		if i == 0 && first.Cursor() < cursor { // the rest of a long answer
 			out.WriteString(e.Text)
@@ -41,7 +43,11 @@ func (s *Session) Export(cursor int64) (string, int64, error) {
 			speaker = Assistant
 			out.WriteString("\n## Assistant\n")
 		}
-		out.WriteString("\n" + e.markdown())
+		if i == len(entries)-1 && after.Cursor() > next { // the next page has the rest
+			out.WriteString("\n" + e.Text)
+		} else {
+			out.WriteString("\n" + e.markdown())
+		}
 	}
 	return out.String(), next, nil
 }
@@ -51,8 +57,8 @@ func (e Entry) markdown() string {
 	switch e.Kind {
 	case User, Assistant:
 		// An answer that was cut inside a code block would swallow all that follows.
-		if strings.Count("\n"+content, "\n```")%2 == 1 {
-			content += "\n```"
+		if fence := openFence(content); fence != "" {
+			content += "\n" + fence
 		}
 		return content + "\n"
 	case Reasoning:
@@ -67,6 +73,21 @@ func (e Entry) markdown() string {
 	case Notice:
 	}
 	return "> " + strings.ReplaceAll(content, "\n", "\n> ") + "\n"
+}
+
+var fenceLine = regexp.MustCompile("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
+
+// openFence returns the fence of the code block that content ends in, if any.
+// One that is indented is taken to be in a list, which ends it.
+func openFence(content string) (open string) {
+	for _, m := range fenceLine.FindAllStringSubmatch(content, -1) {
+		if fence := m[2] + m[4]; open == "" && m[1] == "" {
+			open = fence
+		} else if strings.HasPrefix(fence, open) && strings.TrimSpace(m[3]+m[5]) == "" {
+			open = ""
+		}
+	}
+	return open
 }
 
 // fenced puts content in a code block that nothing in it can close.
