@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -42,7 +41,7 @@ func (s *Session) hook(ctx context.Context, cfg *config.Config, name string, com
 		if err == nil {
 			limited, cancel := context.WithTimeoutCause(ctx, limit.Hook, fmt.Errorf("it ran for over %s", limit.Hook))
 			exit, err = box.Run(limited, sandbox.Command{
-				Argv: []string{"/bin/sh", "-c", command}, Env: s.Env(), Stdin: bytes.NewReader(append(input, '\n')), Stdout: stdout, Stderr: stderr,
+				Argv: []string{"/bin/sh", "-c", command}, Env: s.Env(), Stdin: strings.NewReader(string(input) + "\n"), Stdout: stdout, Stderr: stderr,
 			})
 			cancel()
 		}
