@@ -75,7 +75,10 @@ func (t *turn) Box(ctx context.Context, e tool.Elevation) (*sandbox.Box, error) 
 }
 
 // LanguageServers implements tool.Host.
-func (t *turn) LanguageServers() *lsp.Set { return &t.lsp }
+func (t *turn) LanguageServers() *lsp.Set {
+	t.lsp.SetIdle(t.rig.cfg.ServerIdle)
+	return &t.lsp
+}
 
 // Strict implements tool.Host.
 func (t *turn) Strict() bool { return t.rig.strict }

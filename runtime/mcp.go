@@ -86,12 +86,18 @@ func (s *Session) grantServers(r *rig, agents []*agent) {
 		maps.Copy(granted, s.mcp.passed)
 	}
 	for name, server := range r.cfg.MCP {
-		if !slices.ContainsFunc(agents, func(a *agent) bool { return !a.grants(name) }) {
+		usable := len(agents) == 1 || len(server.Trusted) > 0 // a child has only trusted tools
+		if usable && !slices.ContainsFunc(agents, func(a *agent) bool { return !a.grants(name) }) {
 			granted[name] = server
 		}
 	}
 	if r.access.ReadOnly || r.vfs != nil {
-		return
+		clear(granted)
+	}
+	for name, server := range s.mcp.known {
+		if _, ok := granted[name]; !ok {
+			go server.Stop()
+		}
 	}
 	if s.mcp.known == nil {
 		s.mcp.known = map[string]*mcp.Server{}
@@ -203,6 +209,7 @@ func (t *turn) callMCP(ctx context.Context, server *mcp.Server, req wire.Request
 			return "", err
 		}
 	}
+	t.mayWrite(ctx)
 	result, err := server.Call(ctx, t.rig.cfg, req)
 	for _, data := range result.Images {
 		image, problem := picture.Fit(data)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"ollie/runtime/limit"
@@ -34,7 +35,9 @@ func (b *bridge) open(ctx context.Context, server wire.Server) ([]wire.Tool, err
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { b.changed.Store(true) },
 	})
 	session, err := client.Connect(ctx, transport(server), nil)
-	if err != nil {
+	if errors.Is(err, exec.ErrNotFound) && strings.Contains(server.Argv[0], " ") {
+		return nil, errors.New("command must be the program alone; list its arguments under args")
+	} else if err != nil {
 		return nil, err
 	}
 	b.session.Store(session)
@@ -98,9 +101,20 @@ func (b *bridge) tools(ctx context.Context) ([]wire.Tool, error) {
 	return tools, nil
 }
 
+// refusal reports whether err is a working server's answer. The SDK has codes
+// of its own for a connection that is closing, and for an HTTP error.
+func refusal(err error) bool {
+	const closing, rejected = -32004, -32005
+	_, answered := errors.AsType[*jsonrpc.Error](err)
+	return answered && !errors.Is(err, &jsonrpc.Error{Code: closing}) && !errors.Is(err, &jsonrpc.Error{Code: rejected})
+}
+
 func (b *bridge) call(ctx context.Context, req wire.Request) (wire.Result, error) {
 	reply, err := b.session.Load().CallTool(ctx, &mcp.CallToolParams{Name: req.Tool, Arguments: req.Args})
 	if err != nil {
+		if ctx.Err() == nil && !refusal(err) {
+			log.Fatal(err) // so the daemon quotes the server's last words, and connects anew for the next call
+		}
 		return wire.Result{}, err
 	}
 	result := wire.Result{Failed: reply.IsError}

@@ -31,6 +31,7 @@ type File struct {
 	StallTimeout    time.Duration        `yaml:"stall_timeout"`
 	RetryDelay      time.Duration        `yaml:"retry_delay"`
 	ApprovalTimeout time.Duration        `yaml:"approval_timeout"`
+	ServerIdle      time.Duration        `yaml:"server_idle"`
 }
 
 // A Pair names a model on a backend.
@@ -90,6 +91,7 @@ func (s *Source) Load() (*Config, error) {
 	}
 	c := &Config{Paths: s.Paths, Env: map[string]string{}, File: File{
 		Notify: true, Undo: true, StallTimeout: limit.Stall, RetryDelay: 500 * time.Millisecond, ApprovalTimeout: limit.Approval,
+		ServerIdle: limit.ServerIdle,
 	}}
 	envErr := parseFile(envFile, c.parseEnv)
 	toolchains := ToolEnv(c.Env)
@@ -121,8 +123,8 @@ func (c *Config) parseYAML(source string) error {
 	if len(unknown) > 0 {
 		return errors.New(unknown[0])
 	}
-	if c.StallTimeout <= 0 || c.RetryDelay <= 0 || c.ApprovalTimeout <= 0 {
-		return errors.New("stall_timeout, retry_delay and approval_timeout must be above zero, such as 90s")
+	if c.StallTimeout <= 0 || c.RetryDelay <= 0 || c.ApprovalTimeout <= 0 || c.ServerIdle <= 0 {
+		return errors.New("stall_timeout, retry_delay, approval_timeout and server_idle must be above zero, such as 90s")
 	}
 	return cmp.Or(c.resolveBackends(), c.resolveVolumes(), c.resolveMCP())
 }

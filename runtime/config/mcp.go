@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -19,6 +18,9 @@ type MCPServer struct {
 	Headers     map[string]string `yaml:"headers"`
 	Trusted     Strings           `yaml:"trusted"` // tools that need no approval; * is all
 	Timeout     time.Duration     `yaml:"timeout"`
+
+	Expanded map[string]string `yaml:"-"` // the variables that went into it
+	Unset    string            `yaml:"-"` // one that has no value, which keeps only this server from starting
 }
 
 // Check says what is wrong with a server, if anything.
@@ -26,7 +28,7 @@ func (s MCPServer) Check() error {
 	switch u, err := url.Parse(s.URL); {
 	case (s.Command == "") == (s.URL == ""):
 		return errors.New("give either a command or a url")
-	case s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+	case s.URL != "" && s.Unset == "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
 		return errors.New("the url must start with http:// or https://")
 	case s.URL != "" && len(s.Args)+len(s.Env) > 0, s.Command != "" && len(s.Headers) > 0:
 		return errors.New("args and env go with a command, and headers with a url")
@@ -43,9 +45,19 @@ func (c *Config) resolveMCP() error {
 		if !regexp.MustCompile(`^[\w-]{1,32}$`).MatchString(name) {
 			return fmt.Errorf("mcp: the name %.40q must be up to 32 letters, digits, _ and -", name)
 		}
-		variable, env := regexp.MustCompile(`\$\{\w+\}`), c.Env
+		variable := regexp.MustCompile(`\$\{\w+\}`)
+		s.Expanded = map[string]string{}
 		expand := func(value string) string {
-			return variable.ReplaceAllStringFunc(c.Tilde(value), func(v string) string { return cmp.Or(env[v[2:len(v)-1]], v) })
+			return variable.ReplaceAllStringFunc(c.Tilde(value), func(v string) string {
+				key := v[2 : len(v)-1]
+				set, ok := c.Env[key]
+				if !ok {
+					s.Unset = max(s.Unset, key) // the same one at every reading
+					return v
+				}
+				s.Expanded[key] = set
+				return set
+			})
 		}
 		s.Command, s.URL = expand(s.Command), expand(s.URL)
 		for i, arg := range s.Args {

@@ -40,7 +40,7 @@ const (
 	VolumeEntries = 10_000  // files that even the smallest volume may hold
 )
 
-// Times. config.yaml can change Stall and Approval.
+// Times. config.yaml can change Stall, Approval and ServerIdle.
 const (
 	Command    = 2 * time.Minute // a command that gives no timeout
 	MaxCommand = time.Hour

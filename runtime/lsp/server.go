@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,11 +23,13 @@ import (
 
 type object = map[string]any
 
-// A Set holds a session's servers, one for each language. A server ends after
-// limit.ServerIdle without a question.
+// A Set holds a session's servers, one for each language. A server ends when it
+// has been idle.
 type Set struct {
 	// Quiet is called when a server has ended, and its sandbox may be empty.
 	Quiet func()
+
+	idle atomic.Int64 // a time.Duration
 
 	mu      sync.Mutex // held for a whole question
 	servers map[string]*server
@@ -37,6 +40,7 @@ type server struct {
 	box     *sandbox.Box
 	idle    *time.Timer
 	pulls   bool // it gives diagnostics when asked, and need not be waited for
+	relays  bool // it passes requests on to TypeScript's own server
 	version int
 	stamps  map[string]string // the project's files, as it last heard of them
 
@@ -50,6 +54,9 @@ type Source struct {
 	Path, Text string
 	Stamps     map[string]string // by path: something that changes when the file does
 }
+
+// SetIdle says how long a server stays after a question.
+func (set *Set) SetIdle(d time.Duration) { set.idle.Store(int64(d)) }
 
 // Running reports whether a server for path is at work in box.
 func (set *Set) Running(box *sandbox.Box, path string) bool {
@@ -76,7 +83,8 @@ func (set *Set) Ask(ctx context.Context, box *sandbox.Box, source Source, ask fu
 	defer cancel()
 	s, err := set.server(ctx, box, l)
 	if err == nil {
-		s.idle.Reset(limit.ServerIdle)
+		s.idle.Stop()
+		defer s.idle.Reset(time.Duration(set.idle.Load()))
 		if err = s.open(ctx, source, l, ask); errors.Is(err, hung) {
 			s.Close()
 		}
@@ -99,10 +107,12 @@ func (set *Set) server(ctx context.Context, box *sandbox.Box, l language) (_ *se
 			break
 		}
 	}
-	if err != nil {
+	if err != nil && len(l.commands) > 1 {
+		return nil, fmt.Errorf("none of them could be started; of the last: %w", err)
+	} else if err != nil {
 		return nil, err
 	}
-	s.idle = time.AfterFunc(limit.ServerIdle, s.Close)
+	s.idle = time.AfterFunc(limit.LSPCall, s.Close) // Ask sets it
 	go func() {
 		<-s.Done()
 		s.idle.Stop()
@@ -122,8 +132,11 @@ func (set *Set) server(ctx context.Context, box *sandbox.Box, l language) (_ *se
 func (s *server) initialize(ctx context.Context) error {
 	reply, err := s.call(ctx, "initialize", object{
 		"processId": nil, "rootUri": uriOf(s.box.Dir),
-		"workspaceFolders":      []object{{"uri": uriOf(s.box.Dir), "name": filepath.Base(s.box.Dir)}},
-		"initializationOptions": object{"pullDiagnostics": true, "symbolScope": "workspace"}, // for gopls
+		"workspaceFolders": []object{{"uri": uriOf(s.box.Dir), "name": filepath.Base(s.box.Dir)}},
+		"initializationOptions": object{
+			"pullDiagnostics": true, "symbolScope": "workspace", // for gopls
+			"tsserver": object{"useSyntaxServer": "never"}, // which would answer from one file while the project loads
+		},
 		"capabilities": object{"textDocument": object{
 			"diagnostic": object{}, "publishDiagnostics": object{"versionSupport": true},
 			"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true},
@@ -133,6 +146,7 @@ func (s *server) initialize(ctx context.Context) error {
 		return err
 	}
 	s.pulls = reply.Get("capabilities.diagnosticProvider").IsObject()
+	s.relays = strings.Contains(reply.Get("capabilities.executeCommandProvider.commands").Raw, relay)
 	return s.Notify(ctx, "initialized", object{})
 }
 

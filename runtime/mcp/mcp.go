@@ -58,6 +58,7 @@ func (s *Server) Call(ctx context.Context, cfg *config.Config, req wire.Request)
 	if result.Tools != nil {
 		s.tools.Store(&result.Tools)
 	}
+	result.Text = s.redact(result.Text, result.Failed)
 	return *result, nil
 }
 
@@ -83,30 +84,21 @@ func (s *Server) use(turn context.Context, cfg *config.Config, f func(context.Co
 		_ = s.peer.Notify(brief, wire.Cancel, nil) // if it is stuck, the next call finds out
 		fallthrough
 	case started && (err == nil || refused):
-		s.idle.Reset(limit.ServerIdle)
+		s.idle.Reset(cfg.ServerIdle)
 	default:
 		s.stop()
 	}
 	if err != nil {
-		return fmt.Errorf("the MCP server %s: %s", s.Name, s.redact(err.Error()))
+		return fmt.Errorf("the MCP server %s: %s", s.Name, s.redact(err.Error(), true))
 	}
 	return nil
 }
 
-// redact hides the values that may be tokens, which servers like to quote.
-func (s *Server) redact(message string) string {
-	for _, values := range []map[string]string{s.Env, s.Headers, {"": s.URL}} {
-		for _, value := range values {
-			if value = strings.TrimPrefix(value, "Bearer "); len(value) >= 12 && value[0] != '/' {
-				message = strings.ReplaceAll(message, value, "[hidden]")
-			}
-		}
-	}
-	return message
-}
-
 // start gives the server a Box of its own, whose end takes every descendant with it.
 func (s *Server) start(ctx context.Context, cfg *config.Config) error {
+	if s.Unset != "" {
+		return fmt.Errorf("%s is not set; put it in %s", s.Unset, cfg.EnvFile())
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -115,16 +107,19 @@ func (s *Server) start(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	if s.peer, err = rpc.Start(s.box, []string{filepath.Join(filepath.Dir(self), "ollie-mcp")}, func(string, []byte) any { return nil }); err != nil {
-		return err
+		return fmt.Errorf("ollie-mcp must be installed beside the daemon: %w", err)
 	}
 	var tools []wire.Tool
 	server := wire.Server{Argv: append([]string{s.Command}, s.Args...), Env: s.Env, URL: s.URL, Headers: s.Headers}
 	if err := s.peer.Call(ctx, wire.Open, server, &tools); err != nil {
 		s.peer.Close()
-		return fmt.Errorf("it did not start: %w (on stderr: %s)", err, s.peer.Complaint())
+		if said := s.peer.Complaint(); said != rpc.Silent && !strings.Contains(err.Error(), said) {
+			err = fmt.Errorf("%w (on stderr: %s)", err, said)
+		}
+		return fmt.Errorf("it did not start: %w", err)
 	}
 	s.tools.Store(&tools)
-	s.idle = time.AfterFunc(limit.ServerIdle, s.Stop)
+	s.idle = time.AfterFunc(cfg.ServerIdle, s.Stop)
 	return nil
 }
 

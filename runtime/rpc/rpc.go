@@ -3,12 +3,15 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -98,12 +101,18 @@ func (p *Peer) within(ctx context.Context, send func() error) error {
 	return context.Cause(ctx)
 }
 
-// Complaint is the end of what the program wrote to stderr.
+// Silent is the Complaint of a program that made none.
+const Silent = "it said nothing"
+
+// Complaint is the end of what the program wrote to stderr. It has only whole
+// words, since part of a secret could not be recognised and hidden.
 func (p *Peer) Complaint() string {
-	if said := text.Line(text.Tail(p.stderr.String(), 500)); said != "" {
-		return said
+	all := p.stderr.String()
+	said := text.Tail(all, 900)
+	if len(said) < len(all) {
+		said = strings.TrimLeftFunc(said, func(r rune) bool { return !unicode.IsSpace(r) })
 	}
-	return "it said nothing"
+	return cmp.Or(text.Line(said), Silent)
 }
 
 // Done is closed once the program has exited.
