@@ -36,10 +36,13 @@ func lineOf(span gjson.Result) int { return int(span.Get("start.line").Int()) + 
 // Diagnostics returns the file's errors and warnings. Each Text starts with which it is.
 func (d *Document) Diagnostics(ctx context.Context) (found []Finding, err error) {
 	var list gjson.Result
-	if d.server.pulls {
+	switch {
+	case d.server.relays:
+		return d.typeScript(ctx)
+	case d.server.pulls:
 		list, err = d.server.call(ctx, "textDocument/diagnostic", d.params())
 		list = list.Get("items")
-	} else {
+	default:
 		list, err = d.published(ctx)
 	}
 	for _, item := range list.Array() {
@@ -49,6 +52,28 @@ func (d *Document) Diagnostics(ctx context.Context) (found []Finding, err error)
 	}
 	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
 	return found, err
+}
+
+const relay = "typescript.tsserverRequest"
+
+// typeScript asks for the diagnostics in TypeScript's own protocol. Its language
+// server publishes an empty list at once, and type errors any time later.
+func (d *Document) typeScript(ctx context.Context) (found []Finding, err error) {
+	for _, kind := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
+		reply, err := d.server.call(ctx, "workspace/executeCommand", object{"command": relay, "arguments": []any{kind, object{"file": uriOf(d.Path)}}})
+		if err != nil {
+			return nil, err
+		} else if !reply.Get("body").IsArray() {
+			return nil, fmt.Errorf("it did not check the file: %s", text.Excerpt(reply.Raw, 200))
+		}
+		for _, item := range reply.Get("body").Array() {
+			if severity := item.Get("category").Str; severity == "error" || severity == "warning" {
+				found = append(found, Finding{d.Path, int(item.Get("start.line").Int()), severity + ": " + text.Excerpt(item.Get("text").Str, 500)})
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
+	return found, nil
 }
 
 // settling is how long a server must be silent for its last word to count.
