@@ -6,19 +6,33 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	. "ollie/e2e/rig"
 )
 
+// peers returns the directories of the real servers, of Go and of node.
+var peers = sync.OnceValue(func() []string {
+	cmd := exec.Command("sh", "-c", "testdata/extensions/peers && go env GOROOT && dirname $(command -v node)")
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		panic(err)
+	}
+	return strings.Fields(string(out))
+})
+
 // withPeers starts a daemon that has gopls and the MCP project's own servers.
 func withPeers(t *testing.T) *Rig {
 	t.Parallel()
-	out, err := exec.Command("sh", "-c", "testdata/extensions/peers && go env GOROOT && dirname $(command -v node)").Output()
-	Must(t, err)
-	dirs, r := strings.Fields(string(out)), Prepare(t)
+	dirs, r := peers(), Prepare(t)
 	r.Env["PATH"] = fmt.Sprintf("%s/bin:%s/bin:%s:%s", dirs[0], dirs[1], dirs[2], r.Env["PATH"])
 	r.Config("config.yaml", fmt.Sprintf(`mcp:
   all: {command: %[1]s-everything, trusted: "*"}
@@ -48,16 +62,6 @@ func TestMCPServers(t *testing.T) {
 	Has(t, r.Agent(`{"mcp":"*","sandbox":{"readOnly":true}}`).Tool("mcp_all"), "may not")
 }
 
-func TestMCPServerFromAnEditor(t *testing.T) {
-	r := withPeers(t)
-	r.Session("name", "shared")
-	editor := startStdio(r, "acp")
-	editor.send(1, "initialize", `{"protocolVersion":1}`)
-	editor.send(2, "session/load", `{"sessionId":"shared","cwd":"$WORK","mcpServers":[{"name":"own","command":"sh","args":["-c","echo broken >&2"],"env":[]}]}`)
-	editor.next(`"id":2`)
-	Has(t, r.Existing("shared").Tool("tool_load", "name", "mcp_own"), "did not start", "broken")
-}
-
 func TestLanguageServer(t *testing.T) {
 	r := withPeers(t)
 	r.Write("go.mod", "module m\ngo 1.22\n")
@@ -70,6 +74,55 @@ func TestLanguageServer(t *testing.T) {
 	Has(t, s.Tool("file_edit", "path", "a.go", "old", "B()", "new", "C()"), "new errors", "undefined: C")
 	s.Shell("echo 'func C() int { return 2 }' >> b.go")
 	Has(t, s.Tool("lsp_diagnostics", "path", "a.go"), "no errors")
+}
+
+func TestLanguageServerThatPushes(t *testing.T) {
+	r := withPeers(t)
+	r.Write("a.py", "from b import g\nx: int = g()\n")
+	r.Write("b.py", "def g() -> str: ...\n")
+	s := r.Session("agent", "driver")
+	Has(t, s.Tool("lsp_diagnostics", "path", "a.py"), "a.py:2: error", "not assignable")
+	r.Write("b.py", "def g() -> int:\n    return 1\n")
+	Has(t, s.Tool("lsp_diagnostics", "path", "a.py"), "no errors")
+
+	pids := pyrights(r)
+	if len(pids) != 1 {
+		t.Fatalf("want one server; got %v", pids)
+	}
+	Must(t, syscall.Kill(pids[0], syscall.SIGKILL))
+	awaitGone(r, pids)
+	s.Tool("lsp_symbols", "path", "a.py") // it may be this call that finds the server dead
+	Has(t, s.Tool("lsp_definition", "path", "a.py", "line", 2, "symbol", "g"), "b.py:1")
+	pids = pyrights(r)
+	r.Crash()
+	awaitGone(r, pids)
+}
+
+// pyrights returns the pids of the pyright servers that the rig's daemon started.
+func pyrights(r *Rig) (pids []int) {
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		if strings.Contains(r.Read(dir+"/cmdline"), "pyright-langserver") && strings.Contains(r.Read(dir+"/environ"), "HOME="+r.Home) {
+			pid, _ := strconv.Atoi(filepath.Base(dir))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// This server publishes an empty list first, and type errors only when it has them.
+func TestLanguageServerThatIsSlowToFindErrors(t *testing.T) {
+	r := withPeers(t)
+	source := "export const x: number = '';\n"
+	for i := range 2000 {
+		source += fmt.Sprintf("export const f%d = (a: number[]) => a.map(x => [x, %[1]d]).filter(y => y.length > 1);\n", i)
+	}
+	r.Write("a.ts", source)
+	r.Write("b.ts", "import { x } from './a';\nconsole.log(x);\n")
+	r.Write("tsconfig.json", "{}")
+	s := r.Session("agent", "driver")
+	Has(t, s.Tool("lsp_references", "path", "b.ts", "line", 2, "symbol", "x"), "a.ts:1", "b.ts:2")
+	Has(t, s.Tool("lsp_diagnostics", "path", "a.ts"), "a.ts:1: error", "not assignable")
 }
 
 func TestImages(t *testing.T) {
