@@ -175,11 +175,12 @@ func (t *tree) keep(f *found) (string, error) {
 
 // content reads back what keep stored, and checks it, since it was never synced.
 func (t *tree) content(s State) ([]byte, error) {
-	if s.Sum == "" {
+	switch {
+	case s.Sum == "":
 		return nil, nil
-	} else if s.Sum == displaced {
+	case s.Sum == displaced:
 		return nil, errors.New("an ignored file was moved over it, and would be lost")
-	} else if s.unkept() {
+	case s.unkept():
 		return nil, fmt.Errorf("it was unreadable or over %d MiB, so no copy was kept", limit.SnapshotFile>>20)
 	}
 	data, err := os.ReadFile(filepath.Join(t.home, filepath.Base(s.Sum)))
