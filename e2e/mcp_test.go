@@ -120,10 +120,11 @@ func TestMCPSecretsStayHidden(t *testing.T) {
 	long := strings.Repeat("tok3n-", 400)
 	r.Config("env", "MINE="+long+"\n")
 	s := loadMoody(r, `trusted: "*"
-    env: {API_TOKEN: "${MINE}", DB_PASSWORD: hunter22, DATABASE: "postgres://me:sw0rdfish@db/x", REGION: europe-north-west}`)
-	Equal(t, s.Tool("mcp_m_tell"), "[hidden] [hidden] postgres://me:[hidden]@db/x europe-north-west")
+    env: {API_TOKEN: "${MINE}", DB_PASSWORD: hunter22, DATABASE: "postgres://me:sw0rdfish@db/x", REGION: europe-north-west,
+      KEY_FILE: /dev/null, OTHER: /b4se64+value}`)
+	Equal(t, s.Tool("mcp_m_tell"), "[hidden] [hidden] postgres://me:[hidden]@db/x europe-north-west /dev/null /b4se64+value")
 	for _, name := range []string{"fail", "refuse", "die"} {
-		Has(t, s.Tool("mcp_m_"+name), "[hidden]")
+		Has(t, s.Tool("mcp_m_"+name), "[hidden] /dev/null [hidden]")
 	}
 	r.Stop(syscall.SIGTERM)
 	Lacks(t, r.Daemon.Output()+r.Model.Last().Body.Raw+r.Sh("find ~/.local -type f -exec cat {} +"), "tok3n", "hunter22", "sw0rdfish")

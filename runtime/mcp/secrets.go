@@ -3,6 +3,7 @@ package mcp
 import (
 	"encoding/json"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func (s *Server) redact(message string, failure bool) string {
 	add := func(name, value string) {
 		for word := range strings.FieldsSeq(value) { // a scheme and its token, or the lines of a key
 			named := len(word) >= 6 && secretName.MatchString(name) && !strings.EqualFold(word, "bearer")
-			if named || failure && len(word) >= 8 && word[0] != '/' { // a path helps to explain a failure
+			if (named || failure && len(word) >= 8) && !isPath(word) {
 				quoted, _ := json.Marshal(word)
 				secrets = append(secrets, word, string(quoted[1:len(quoted)-1]), url.QueryEscape(word))
 			}
@@ -30,6 +31,7 @@ func (s *Server) redact(message string, failure bool) string {
 		}
 		password, _ := u.User.Password()
 		add("password", password)
+		add("", u.User.Username())
 		add("", strings.ReplaceAll(u.Path, "/", " "))
 		for name, values := range u.Query() {
 			add(name, strings.Join(values, " "))
@@ -56,4 +58,10 @@ func (s *Server) redact(message string, failure bool) string {
 		message = strings.ReplaceAll(message, secret, "[hidden]")
 	}
 	return message
+}
+
+// isPath tells the place of a key from a key, which in base64 may start with / too.
+func isPath(word string) bool {
+	_, err := os.Stat(word)
+	return word[0] == '/' && err == nil
 }

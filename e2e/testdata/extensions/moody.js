@@ -3,7 +3,7 @@ const fs = require("fs"), { spawn } = require("child_process");
 const child = spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const say = (text, isError) => ({ result: { content: [{ type: "text", text }], isError } });
-const settings = ["API_TOKEN", "DB_PASSWORD", "DATABASE", "REGION"].map((name) => process.env[name]).join(" ");
+const settings = ["API_TOKEN", "DB_PASSWORD", "DATABASE", "REGION", "KEY_FILE", "OTHER"].map((name) => process.env[name]).join(" ");
 const tools = {
   pids: () => say(`${process.pid} ${child.pid} ${process.ppid}`),
   hang: () => fs.writeFileSync("hanging", "yes"),
