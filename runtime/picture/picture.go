@@ -50,6 +50,7 @@ func Fit(data []byte) (backend.Image, error) {
 	if len(data) > 20 && string(data[8:16]) == "WEBPVP8X" && data[20]&2 != 0 {
 		return backend.Image{}, fault.Invalid.Errorf("invalid image: it is an animated WebP; save one frame of it")
 	}
+	data = withoutDamagedExtras(data)
 	if size, _, err := image.DecodeConfig(bytes.NewReader(data)); err == nil && size.Width*size.Height > limit.ImagePixels {
 		return backend.Image{}, fault.Limit.Errorf("the image is %dx%d, over the limit of %d megapixels", size.Width, size.Height, limit.ImagePixels/1_000_000)
 	}
