@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -76,17 +77,31 @@ func (s *Store) Load() (sessions []runtime.Stored, problems []string, err error)
 		j := &journal{store: s, dir: filepath.Join(s.dir, e.Name())}
 		if strings.HasPrefix(e.Name(), makingPrefix) || strings.HasPrefix(e.Name(), removingPrefix) {
 			_ = os.RemoveAll(j.dir) // never acknowledged, or already saved as a transcript
-		}
-		if !e.IsDir() || strings.HasPrefix(e.Name(), ".") {
-			continue
-		}
-		if meta, err := j.readMeta(); err == nil {
-			sessions = append(sessions, runtime.Stored{ID: e.Name(), Meta: meta, Journal: j})
-		} else {
-			problems = append(problems, err.Error())
+		} else if e.IsDir() && !strings.HasPrefix(e.Name(), ".") {
+			sessions = append(sessions, runtime.Stored{ID: e.Name(), Journal: j})
 		}
 	}
-	return sessions, problems, err
+	// This is most of a start with many sessions, so it is shared out.
+	const readers = 4
+	failures := make([]error, len(sessions))
+	var reading sync.WaitGroup
+	for first := range min(readers, len(sessions)) {
+		reading.Go(func() {
+			for i := first; i < len(sessions); i += readers {
+				sessions[i].Meta, failures[i] = sessions[i].Journal.(*journal).readMeta()
+			}
+		})
+	}
+	reading.Wait()
+	readable := sessions[:0]
+	for i, failure := range failures {
+		if failure == nil {
+			readable = append(readable, sessions[i])
+		} else {
+			problems = append(problems, failure.Error())
+		}
+	}
+	return readable, problems, err
 }
 
 func (j *journal) readMeta() (runtime.Meta, error) {

@@ -74,8 +74,8 @@ func measure(t *testing.T, open func(*Rig) agent) (f figures) {
 	f.idle = resident(r, strconv.Itoa(pid))
 	var sessions []string
 	for i := range 100 {
-		if sessions = append(sessions, a.session()); t.Failed() {
-			t.FailNow()
+		if sessions = append(sessions, a.session()); sessions[i] == "" {
+			t.Fatalf("%T made no session", a)
 		}
 		ask(sessions[i], "hello", "ok")
 	}

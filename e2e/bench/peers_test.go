@@ -44,7 +44,9 @@ func installed(pattern string) string {
 type ollie struct{ r *Rig }
 
 func (o ollie) start() (*Process, time.Duration) {
-	signals, err := o.r.Dial().Signals(o.r.TB.Context())
+	watcher := o.r.Dial()
+	defer watcher.Close()
+	signals, err := watcher.Signals(o.r.TB.Context())
 	Must(o.r.TB, err)
 	began := time.Now()
 	p := o.r.Spawn(o.r.Command("ollie-dbus"))
