@@ -37,6 +37,7 @@ func TestLargeTree(t *testing.T) {
 		{"file_grep", "Marker99999", "-n Marker99999"},
 		{"file_grep", `(?i)marker9999\d`, `-n '(?i)marker9999\d'`},
 		{"file_grep", `[A-Z]\w+9{5}`, `-n '[A-Z]\w+9{5}'`},
+		{"file_grep", `[A-Z]\w+[89]{5}`, `-n '[A-Z]\w+[89]{5}'`}, // with no literal to go by
 	} {
 		m := medians(3, timed(func() {
 			s.Do("ClearContext")
