@@ -15,7 +15,7 @@ NEED     := dist/need
 
 # Each file in dist/make adds one part of the product: to these lists, and to
 # the targets install, uninstall and lint, which may have many rules.
-TEST_NEEDS := bwrap dbus-daemon gdbus busctl git cc
+TEST_NEEDS := bwrap dbus-daemon gdbus busctl git cc dunst Xvfb tmux npm cargo pytest
 LINT_NEEDS := shellcheck
 SCRIPTS     = $(shell git grep -lE '^.!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar')
 

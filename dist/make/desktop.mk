@@ -6,7 +6,7 @@ ICONS   := $(DATADIR)/icons/hicolor/scalable/apps
 
 install::
 	rm -rf "$(DESTDIR)$(WIDGET)"
-	cd dist/plasma/widget && find * -type f -exec install -Dm 644 {} "$(DESTDIR)$(WIDGET)/{}" \;
+	find dist/plasma/widget -type f -printf '%P\n' | xargs -I{} install -Dm 644 dist/plasma/widget/{} "$(DESTDIR)$(WIDGET)/{}"
 	install -Dm 644 dist/plasma/$(notdir $(KRUNNER)) "$(DESTDIR)$(KRUNNER)"
 	install -Dm 644 -t "$(DESTDIR)$(ICONS)" dist/plasma/*.svg
 

@@ -15,5 +15,3 @@ SKIP_REAL = $(if $(findstring CompletionQuality,$(TESTFLAGS)),,-skip TestComplet
 test-real: build
 	@$(NEED) bwrap dbus-daemon curl
 	OLLIE_TEST_BIN=$(BUILD)/bin go test -tags=real -count=1 -timeout=60m -v $(SKIP_REAL) $(TESTFLAGS) ./e2e/real
-
-TEST_NEEDS += dunst Xvfb xdotool tmux npm cargo pytest
