@@ -97,7 +97,7 @@ func TestUndoLeavesTheUsersChanges(t *testing.T) {
 	close(release)
 	s.Await("idle")
 	Fails(t, s.Typed("Undo", true).Err, fault.Busy, `"shared"`)
-	Has(t, r.Sh("ollie undo --chat; cat shared"), "the files are as they were", "between")
+	Has(t, r.Sh("ollie undo --chat; cat shared"), "the files were left alone", "between")
 }
 
 func TestSnapshotsAreTakenOnlyForWrites(t *testing.T) {

@@ -166,7 +166,7 @@ func (s *Session) travel(way string, files bool) (report string, err error) {
 func (s *Session) restore(p *pastTurn, changes []snapshot.Change, files bool) (string, error) {
 	switch {
 	case !files:
-		return "the files are as they were", nil
+		return "the files were left alone", nil
 	case p.untracked != "":
 		return "", fault.NotFound.Errorf("there is no snapshot of the turn's files: %s", p.untracked)
 	case len(changes) == 0:
