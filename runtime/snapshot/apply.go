@@ -98,7 +98,7 @@ func lockedParents(root *os.Root, changes []Change) (map[string]fs.FileMode, err
 }
 
 // check returns the changes that are still to be made.
-func (t *tree) check(root *os.Root, changes []Change) (todo []Change, err error) {
+func (t *tree) check(root *os.Root, changes []Change) (remaining []Change, err error) {
 	planned := map[string]State{}
 	for _, c := range changes {
 		planned[string(c.Path)] = c.After
@@ -117,7 +117,7 @@ func (t *tree) check(root *os.Root, changes []Change) (todo []Change, err error)
 		} else if _, err := t.content(c.After); err != nil {
 			return nil, fault.NotFound.Errorf("%q cannot be restored, since %w", c.Path, err)
 		}
-		todo = append(todo, c)
+		remaining = append(remaining, c)
 	}
 	if n := len(collisions); n > 10 {
 		collisions = append(collisions[:10], fmt.Sprintf("%d more", n-10))
@@ -125,7 +125,7 @@ func (t *tree) check(root *os.Root, changes []Change) (todo []Change, err error)
 	if collisions != nil {
 		return nil, fault.Busy.Errorf("something other than the agent's tools also changed %s", strings.Join(collisions, ", "))
 	}
-	return todo, nil
+	return remaining, nil
 }
 
 // blocked reports whether something that is not among the changes stands in

@@ -26,11 +26,11 @@ Scrolled {
 
     Fold {
         readonly property int done: drawers.session.plan.match(/^\s*[-*] \[x\]/gim)?.length ?? 0
-        readonly property var todo: drawers.session.plan.match(/^\s*[-*] \[ \].*/gm) ?? []
+        readonly property var unticked: drawers.session.plan.match(/^\s*[-*] \[ \].*/gm) ?? []
 
         visible: drawers.session.plan !== ""
-        text: done + todo.length > 0 ? i18n("Plan: %1 of %2 done", done, done + todo.length) : i18n("Plan")
-        summary: todo[0]?.replace(/.*?\] */, "") ?? ""
+        text: done + unticked.length > 0 ? i18n("Plan: %1 of %2 done", done, done + unticked.length) : i18n("Plan")
+        summary: unticked[0]?.replace(/.*?\] */, "") ?? ""
         icon.name: "view-task"
         unfolded: drawers.planUnfolded
         onClicked: drawers.planUnfolded = !unfolded
