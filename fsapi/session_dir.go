@@ -72,7 +72,7 @@ func (t *tree) team(id string, s *runtime.Session) *ninep.Node {
 			}
 		}
 		add(s.Meta().Agent, s)
-		for _, child := range t.children(s) {
+		for _, child := range s.Children() {
 			name := strings.TrimPrefix(child.ID(), s.ID()+".")
 			if name == "" || name[0] == '.' || name == s.Meta().Agent {
 				name = child.ID()

@@ -193,7 +193,7 @@ func (t *tree) busy(s *runtime.Session) (string, error) {
 	case awaitsPrompt(s):
 		return "a command is about to use it", nil
 	}
-	for _, child := range t.children(s) {
+	for _, child := range s.Children() {
 		if why, _ := t.busy(child); why != "" { // or it has just gone
 			return why + " in " + child.ID(), nil
 		}

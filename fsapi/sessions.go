@@ -119,7 +119,3 @@ func (t *tree) alive(s *runtime.Session) error {
 		}
 	}
 }
-
-func (t *tree) children(parent *runtime.Session) []*runtime.Session {
-	return slices.DeleteFunc(t.m.Sessions(), func(s *runtime.Session) bool { return s.Meta().Parent != parent.Meta().Key })
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,6 +91,14 @@ func cutWord(s string) (word, rest string) {
 		return s[:i], strings.TrimSpace(s[i:])
 	}
 	return s, ""
+}
+
+// typedPath returns the file that a path in a command's argument means.
+func (s *Session) typedPath(path string) string {
+	if path = s.m.Config.Paths.Tilde(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Meta().Cwd, path)
 }
 
 func findCommand(name string) (Command, bool) {

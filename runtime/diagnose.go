@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ollie/runtime/backend"
 	"ollie/runtime/config"
 	"ollie/runtime/sandbox"
 )
@@ -83,7 +84,7 @@ func (m *Manager) tryBackend(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch listed := slices.Contains(models, model) || slices.Contains(models, model+":latest"); {
+	switch listed := backend.Listed(models, model); {
 	case !listed && client.Protocol == config.Ollama:
 		return "", fmt.Errorf("%s has no model %s; run `ollama pull %s`, or set OLLIE_MODEL to one of: %s", client.Name, model, model, strings.Join(models, ", "))
 	case !listed:

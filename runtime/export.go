@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
 	"ollie/runtime/fault"
+	"ollie/runtime/text"
 )
 
 // Export returns a page of the chat as Markdown, and the cursor of the next.
@@ -62,12 +62,12 @@ func (e Entry) markdown() string {
 		}
 		return content + "\n"
 	case Reasoning:
-		return "<details><summary>Reasoning</summary>\n\n" + fenced("text", content) + "\n</details>\n"
+		return "<details><summary>Reasoning</summary>\n\n" + text.Fenced("text", content) + "\n</details>\n"
 	case Call:
 		name, args, _ := strings.Cut(strings.TrimSuffix(content, ")"), "(")
-		return "Called `" + name + "`:\n\n" + fenced("json", args)
+		return "Called `" + name + "`:\n\n" + text.Fenced("json", args)
 	case Result, Failure:
-		return fenced("text", content)
+		return text.Fenced("text", content)
 	case Error:
 		content = "**Error:** " + content
 	case Notice:
@@ -90,19 +90,8 @@ func openFence(content string) (open string) {
 	return open
 }
 
-// fenced puts content in a code block that nothing in it can close.
-func fenced(language, content string) string {
-	fence := "```"
-	for strings.Contains(content, fence) {
-		fence += fence
-	}
-	return fence + language + "\n" + content + "\n" + fence + "\n"
-}
-
 func exportCommand(_ context.Context, s *Session, name string) (string, error) {
-	if name = s.m.Config.Paths.Tilde(name); !filepath.IsAbs(name) {
-		name = filepath.Join(s.Meta().Cwd, name)
-	}
+	name = s.typedPath(name)
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return "", fault.Exists.Errorf("%s exists; name a new file", name)

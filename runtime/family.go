@@ -2,8 +2,8 @@ package runtime
 
 import (
 	"context"
-	"log"
 	"maps"
+	"slices"
 
 	"ollie/runtime/backend"
 	"ollie/runtime/fault"
@@ -28,7 +28,8 @@ func (s *Session) root() *Session {
 	return s
 }
 
-func (s *Session) children() []*Session {
+// Children returns the session's children, oldest first.
+func (s *Session) Children() []*Session {
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	var children []*Session
@@ -37,6 +38,7 @@ func (s *Session) children() []*Session {
 			children = append(children, other)
 		}
 	}
+	slices.SortFunc(children, byAge)
 	return children
 }
 
@@ -75,15 +77,10 @@ func (t *turn) Spawn(ctx context.Context, agent, task string) (string, error) {
 	}
 	defer func() {
 		// Saving its transcript waits for the disk, which an interrupt must not.
-		kill := func() {
-			if err := child.Kill(); err != nil && fault.KindOf(err) != fault.NotFound {
-				log.Print(err)
-			}
-		}
 		if ctx.Err() == nil {
-			kill()
+			child.discard()
 		} else {
-			t.chores.Go(kill)
+			t.chores.Go(child.discard)
 		}
 	}()
 	outcome, err := child.Ask(task, false)

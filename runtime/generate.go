@@ -57,7 +57,7 @@ func (m *Manager) Route(ctx context.Context, task, backendName string) (config.P
 		for _, name := range models {
 			routes = append(routes, config.Route{Pair: config.Pair{Backend: client.Name, Model: name}})
 		}
-		if len(models) > 0 && !slices.Contains(models, model) && !slices.Contains(models, model+":latest") {
+		if len(models) > 0 && !backend.Listed(models, model) {
 			if fallback.Model, err = client.DefaultModel(ctx); err != nil {
 				return config.Pair{}, err
 			}

@@ -20,6 +20,9 @@ import (
 // A turn is the tool.Host of the tools that it runs. The methods that belong
 // with processes, approvals, peers and subagents are in those files.
 
+// systemPath stands in for a PATH that is not set.
+const systemPath = "/usr/local/bin:/usr/bin:/bin"
+
 // unconfined reports whether commands run without the sandbox. A read-only
 // agent keeps it even under -yolo, since nothing else would hold it back.
 func (s *Session) unconfined(r *rig) bool {
@@ -31,7 +34,7 @@ func (s *Session) spec(r *rig, e tool.Elevation) sandbox.Spec {
 	meta := s.Meta()
 	env := config.ToolEnv(r.cfg.Env)
 	maps.Copy(env, meta.Env)
-	env["PATH"] = cmp.Or(env["PATH"], "/usr/local/bin:/usr/bin:/bin")
+	env["PATH"] = cmp.Or(env["PATH"], systemPath)
 	spec := sandbox.Spec{Session: s.key, Dir: meta.Cwd, Env: env}
 	if spec.Unconfined = e == tool.Full || s.unconfined(r); spec.Unconfined {
 		return spec

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,10 +53,7 @@ func cutPath(arg string) (path, rest string) {
 // imageCommand submits a prompt with the image at a path.
 func imageCommand(s *Session, arg string) error {
 	path, prompt := cutPath(arg)
-	if path = s.m.Config.Paths.Tilde(path); !filepath.IsAbs(path) {
-		path = filepath.Join(s.Meta().Cwd, path)
-	}
-	data, err := picture.ReadFile(path)
+	data, err := picture.ReadFile(s.typedPath(path))
 	if err == nil {
 		_, err = s.AskAbout(cmp.Or(strings.TrimSpace(prompt), "Look at this image."), [][]byte{data}, true)
 	}

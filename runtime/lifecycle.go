@@ -106,7 +106,7 @@ func (m *Manager) add(id string, meta Meta, cfg *config.Config, a *agent, fill f
 	}
 	if err != nil {
 		m.assign(id, nil)
-		return nil, fault.Storage.Errorf("cannot store the session: %w", err)
+		return nil, errStoring(err)
 	}
 	s := m.newSession(Stored{id, meta, journal})
 	s.mu.Lock()
@@ -220,10 +220,8 @@ func (s *Session) Kill() error {
 	if err != nil {
 		return err
 	}
-	for _, child := range s.children() {
-		if err := child.Kill(); err != nil && fault.KindOf(err) != fault.NotFound {
-			log.Print(err)
-		}
+	for _, child := range s.Children() {
+		child.discard()
 	}
 	s.mcp.stop()
 	s.boxes.Close()
@@ -232,6 +230,13 @@ func (s *Session) Kill() error {
 		log.Print(err)
 	}
 	return nil
+}
+
+// discard is Kill for a session that may have gone already, with nobody to hear of a failure.
+func (s *Session) discard() {
+	if err := s.Kill(); err != nil && fault.KindOf(err) != fault.NotFound {
+		log.Print(err)
+	}
 }
 
 // forget takes a session that the store no longer has out of the Manager.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"ollie/runtime/backend"
 	"ollie/runtime/profile"
@@ -15,15 +14,9 @@ import (
 
 // What the commands that list things have to say.
 
-// table lines up the tab-separated row of each item.
+// table is a text.Table with no header, and something to say when it is empty.
 func table[T any](items []T, empty string, row func(T) string) string {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, item := range items {
-		fmt.Fprintln(w, row(item))
-	}
-	_ = w.Flush() // a Builder does not fail
-	return cmp.Or(out.String(), empty)
+	return cmp.Or(text.Table("", items, row), empty)
 }
 
 func listCommands(*Session) (string, error) {

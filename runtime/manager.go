@@ -163,9 +163,11 @@ func (m *Manager) Sessions() []*Session {
 	m.mu.Lock()
 	all := slices.Collect(maps.Values(m.byKey))
 	m.mu.Unlock()
-	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(all, byAge)
 	return all
 }
+
+func byAge(a, b *Session) int { return cmp.Compare(a.key, b.key) }
 
 // BackendNames lists the backends.
 func (m *Manager) BackendNames() ([]string, error) {

@@ -187,7 +187,7 @@ func (s *Session) Interrupt() (stopped bool, err error) {
 	s.mu.Lock()
 	err, stopped = s.alive(), s.halt(errInterrupted)
 	s.mu.Unlock()
-	for _, child := range s.children() {
+	for _, child := range s.Children() {
 		also, _ := child.Interrupt()
 		stopped = cmp.Or(stopped, also)
 	}

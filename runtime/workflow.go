@@ -141,7 +141,7 @@ func (t *turn) runWorkflow(w workflow, goal string) (string, error) {
 }
 
 func workflowPath(cfg *config.Config) string {
-	path := cmp.Or(cfg.Env["PATH"], "/usr/local/bin:/usr/bin:/bin")
+	path := cmp.Or(cfg.Env["PATH"], systemPath)
 	if self, err := os.Executable(); err == nil {
 		path += ":" + filepath.Dir(self)
 	}
@@ -151,7 +151,7 @@ func workflowPath(cfg *config.Config) string {
 // dismissHelpers kills the transient children that a workflow made. It cannot do
 // that itself when it is stopped.
 func (t *turn) dismissHelpers(since time.Time) {
-	for _, child := range t.children() {
+	for _, child := range t.Children() {
 		if meta := child.Meta(); meta.Transient && meta.Created.After(since) {
 			_, err := t.Link(child.ID(), false) // so that the agent is not offered peer_send
 			if err = cmp.Or(child.Kill(), err); err != nil && fault.KindOf(err) != fault.NotFound {

@@ -44,7 +44,7 @@ func (a *app) approve() *cobra.Command {
 			return fmt.Errorf("approval %q not found; it was answered or withdrawn", args[0])
 		}
 		if !interactive() || a.json {
-			return a.print(waiting, table("ID\tSESSION\tKIND\tCOMMAND", waiting, func(q client.Approval) string {
+			return a.print(waiting, text.Table("ID\tSESSION\tKIND\tCOMMAND", waiting, func(q client.Approval) string {
 				return fmt.Sprintf("%s\t%s\t%s\t%q", q.ID, q.Session, q.Kind, q.Command)
 			}))
 		}
@@ -59,15 +59,8 @@ func askEach(ctx context.Context, bus *client.Client, waiting []client.Approval)
 	}
 	lines := bufio.NewReader(os.Stdin)
 	for _, q := range waiting {
-		answered := make(chan error, 1)
-		go func() { answered <- answerFrom(ctx, bus, lines, q) }()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case err := <-answered:
-			if err != nil {
-				return err
-			}
+		if _, err := interruptible(ctx, func() (string, error) { return "", answerFrom(ctx, bus, lines, q) }); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -54,18 +54,11 @@ func (a *app) goal() *cobra.Command {
 
 // readPrompt joins the arguments and what is piped in.
 func readPrompt(ctx context.Context, args []string) (string, error) {
-	piped := make(chan []byte, 1)
-	go func() {
+	return interruptible(ctx, func() (string, error) {
 		var data []byte
 		if !isTerminal(os.Stdin) {
 			data, _ = io.ReadAll(io.LimitReader(os.Stdin, limit.Prompt+1))
 		}
-		piped <- data
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case data := <-piped:
 		prompt := strings.Trim(strings.Join(args, " ")+"\n\n"+text.Clean(string(data)), "\n")
 		if len(data) > limit.Prompt {
 			return "", fmt.Errorf("the input is over the limit of %d MiB for a prompt; name a file instead", limit.Prompt>>20)
@@ -73,7 +66,7 @@ func readPrompt(ctx context.Context, args []string) (string, error) {
 			return "", exitError{exitUsage, "no prompt; give one as an argument, or pipe it in"}
 		}
 		return prompt, nil
-	}
+	})
 }
 
 func (a *app) askOnce(ctx context.Context, bus *client.Client, flags *sessionFlags, id string, args []string) error {

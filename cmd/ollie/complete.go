@@ -55,22 +55,13 @@ func (a *app) complete() *cobra.Command {
 }
 
 // readEnd returns the last n bytes of a stream of any length.
-func readEnd(ctx context.Context, r io.Reader, n int) (end string, err error) {
-	done := make(chan error, 1)
-	var kept string
-	go func() {
+func readEnd(ctx context.Context, r io.Reader, n int) (string, error) {
+	return interruptible(ctx, func() (kept string, _ error) {
 		for {
 			data, err := io.ReadAll(io.LimitReader(r, 1<<20))
 			if kept = text.Tail(kept+string(data), n); err != nil || len(data) == 0 {
-				done <- err
-				return
+				return kept, err
 			}
 		}
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		return kept, err
-	}
+	})
 }

@@ -35,7 +35,7 @@ func (a *app) sessionFlags(cmd *cobra.Command) *sessionFlags {
 	cmd.Flags().Float64Var(&f.maxCost, "max-cost", 0, "a spending limit, in dollars")
 	cmd.Flags().BoolVar(&f.quiet, "no-notify", false, "raise no notification at the end of a turn")
 	_ = cmd.MarkFlagDirname("cwd")
-	_ = cmd.RegisterFlagCompletionFunc("workflow", completing(a, typed("ListWorkflows"), func(name string) string { return name }))
+	_ = cmd.RegisterFlagCompletionFunc("workflow", completing(a, typed("ListWorkflows"), itself))
 	_ = cmd.RegisterFlagCompletionFunc("agent", completing(a, typed("ListAgents"), func(a client.Agent) string { return a.Name + "\t" + a.Description }))
 	return f
 }

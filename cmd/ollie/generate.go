@@ -19,11 +19,7 @@ func (a *app) generate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		answer, err := client.Value[string](bus.Manager(ctx, "Generate", prompt, *system, backend, model))
-		if err != nil {
-			return err
-		}
-		return a.print(map[string]string{"answer": answer}, answer)
+		return a.printReply("answer", bus.Manager(ctx, "Generate", prompt, *system, backend, model))
 	})
 	return cmd
 }

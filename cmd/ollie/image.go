@@ -27,8 +27,7 @@ func askAbout(bus *client.Client, files []string) (func(ctx context.Context, ses
 		}
 		images = append(images, data)
 	}
-	return func(ctx context.Context, session, prompt string) (o client.Outcome, err error) {
-		err = bus.Sessions(ctx, "Ask", session, prompt, client.Options{"notify": false, "images": images}).Store(&o.Status, &o.Answer, &o.Error)
-		return o, err
+	return func(ctx context.Context, session, prompt string) (client.Outcome, error) {
+		return bus.Ask(ctx, session, prompt, images...)
 	}, nil
 }

@@ -128,3 +128,20 @@ func (a *app) print(value any, plain string) error {
 	_, err := os.Stdout.WriteString(shown(plain))
 	return err
 }
+
+// interruptible waits for a read that cannot be cancelled, or until ctx ends.
+func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
+	var value string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		return value, err
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ollie/dbusapi/client"
+	"ollie/runtime/text"
 )
 
 // onSession makes a command whose one argument is a session; by default, the
@@ -43,7 +44,7 @@ func (a *app) turns() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(turns, table("TURN\tCHANGED\tPROMPT", turns, func(t client.Turn) string { return fmt.Sprintf("%d\t%d\t%s", t.Number, t.Files, t.Prompt) }))
+		return a.print(turns, text.Table("TURN\tCHANGED\tPROMPT", turns, func(t client.Turn) string { return fmt.Sprintf("%d\t%d\t%s", t.Number, t.Files, t.Prompt) }))
 	})
 }
 

@@ -3,28 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"ollie/dbusapi/client"
+	"ollie/runtime/text"
 )
-
-// table lines up tab-separated rows under a header. With no rows it is empty.
-func table[T any](header string, items []T, row func(T) string) string {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for i, item := range items {
-		if i == 0 {
-			fmt.Fprintln(w, header)
-		}
-		fmt.Fprintln(w, row(item))
-	}
-	_ = w.Flush() // a Builder does not fail
-	return out.String()
-}
 
 func (a *app) list() *cobra.Command {
 	return &cobra.Command{
@@ -34,7 +19,7 @@ func (a *app) list() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(sessions, table("ID\tSTATE\tAGENT\tBACKEND\tMODEL\tDIRECTORY", sessions, func(s client.Session) string {
+			return a.print(sessions, text.Table("ID\tSTATE\tAGENT\tBACKEND\tMODEL\tDIRECTORY", sessions, func(s client.Session) string {
 				return strings.Join([]string{s.ID, s.State, s.Agent, s.Backend, s.Model, s.Cwd}, "\t")
 			}))
 		}),
@@ -82,11 +67,7 @@ func (a *app) ctl() *cobra.Command {
 		Example: "  ollie ctl work help\n  ollie ctl work model qwen3:8b\n  ollie ctl work peer add reviewer\n  ollie ctl work ps",
 		Args:    cobra.MinimumNArgs(2), ValidArgsFunction: byPosition(a.completeSessions(), commands),
 		RunE: a.onBus(func(ctx context.Context, bus *client.Client, args []string) error {
-			output, err := client.Value[string](bus.Sessions(ctx, "Command", args[0], strings.Join(args[1:], " ")))
-			if err != nil {
-				return err
-			}
-			return a.print(map[string]string{"output": output}, output)
+			return a.printReply("output", bus.Sessions(ctx, "Command", args[0], strings.Join(args[1:], " ")))
 		}),
 	}
 }

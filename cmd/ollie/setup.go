@@ -149,7 +149,7 @@ func (s *setup) chooseModel(ctx context.Context, client *backend.Client, former 
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(models, former) && !slices.Contains(models, former+":latest") {
+	if !backend.Listed(models, former) {
 		if former, err = client.DefaultModel(ctx); err != nil {
 			return err
 		}
@@ -186,20 +186,11 @@ func (s *setup) ask(ctx context.Context, question string, secret bool) (string, 
 	if notTerminal != nil || secret {
 		defer fmt.Fprintln(os.Stderr)
 	}
-	var line []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
+	return interruptible(ctx, func() (string, error) {
+		line, err := read()
 		if errors.Is(err, io.EOF) && notTerminal != nil {
 			err = nil
 		}
 		return strings.TrimSpace(text.Saved(line)), err
-	}
+	})
 }

@@ -49,7 +49,7 @@ func (a *app) agent() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(agents, table("NAME\tDESCRIPTION", agents, func(a client.Agent) string { return a.Name + "\t" + a.Description + a.Problem }))
+			return a.print(agents, text.Table("NAME\tDESCRIPTION", agents, func(a client.Agent) string { return a.Name + "\t" + a.Description + a.Problem }))
 		}),
 	}, &cobra.Command{
 		Use: "apply FILE", Short: "Check a profile, JSON or YAML, and install it", Args: cobra.ExactArgs(1),
@@ -87,7 +87,7 @@ func (a *app) volume() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(volumes, table("NAME\tKIND\tACCESS\tUSED\tLIMIT\tPLACE", volumes, func(v client.Volume) string {
+			return a.print(volumes, text.Table("NAME\tKIND\tACCESS\tUSED\tLIMIT\tPLACE", volumes, func(v client.Volume) string {
 				return strings.Join([]string{v.Name, v.Kind, v.Access, size(v.Used), size(v.Limit), v.Path}, "\t")
 			}))
 		}),

@@ -135,9 +135,10 @@ func (c *Client) Entries(ctx context.Context, session string, cursor int64, each
 	}
 }
 
-// Ask submits a prompt and waits for its turn to end, which raises no notification.
-func (c *Client) Ask(ctx context.Context, session, prompt string) (o Outcome, err error) {
-	err = c.Sessions(ctx, "Ask", session, prompt, Options{"notify": false}).Store(&o.Status, &o.Answer, &o.Error)
+// Ask submits a prompt, with the contents of any image files, and waits for its
+// turn to end, which raises no notification.
+func (c *Client) Ask(ctx context.Context, session, prompt string, images ...[]byte) (o Outcome, err error) {
+	err = c.Sessions(ctx, "Ask", session, prompt, Options{"notify": false, "images": images}).Store(&o.Status, &o.Answer, &o.Error)
 	return o, err
 }
 

@@ -22,6 +22,11 @@ import (
 // If it is too large, the first overflow compacts the history.
 const AssumedWindow = 128_000
 
+// Listed reports whether a model is in a backend's list, where Ollama adds the default tag.
+func Listed(models []string, model string) bool {
+	return slices.Contains(models, model) || slices.Contains(models, model+":latest")
+}
+
 // A Pool holds a Client for each backend in use.
 type Pool struct {
 	http *http.Client

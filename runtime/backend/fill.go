@@ -51,7 +51,7 @@ func (c *Client) fillRoutes(model string) []fillRoute {
 		return []fillRoute{known.(fillRoute)}
 	case c.Protocol == config.Ollama:
 		return []fillRoute{fillOllama, fillChat}
-	case c.Protocol == config.OpenAI && !strings.HasPrefix(c.URL, "https://api.openai.com/"):
+	case c.Protocol == config.OpenAI && !(openAI{Client: c}).official():
 		return []fillRoute{fillLlama, fillMistral, fillDeepSeek, fillChat}
 	}
 	return []fillRoute{fillChat}

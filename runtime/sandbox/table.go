@@ -260,7 +260,7 @@ func Secrets(cfg *config.Config) []string {
 		}
 	}
 	// A dotfiles repository may hold the files that these link to.
-	paths = append(paths, filepath.Join(cfg.Paths.Config, "env"), filepath.Join(cfg.Paths.Config, "config.yaml"))
+	paths = append(paths, cfg.EnvFile(), filepath.Join(cfg.Paths.Config, "config.yaml"))
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
 	for i, path := range paths {
 		if path == cfg.MountPoint() { // touching the mount itself would call into this daemon

@@ -68,7 +68,7 @@ func (c toolCall) diff() []sdk.ToolCallContent {
 }
 
 func (c toolCall) ended(output string, failed bool) sdk.SessionUpdate {
-	status, content := sdk.ToolCallStatusCompleted, []sdk.ToolCallContent{sdk.ToolContent(sdk.TextBlock(fenced(output)))}
+	status, content := sdk.ToolCallStatusCompleted, []sdk.ToolCallContent{sdk.ToolContent(sdk.TextBlock(text.Fenced("", output)))}
 	if failed {
 		status = sdk.ToolCallStatusFailed
 	} else {
@@ -83,16 +83,7 @@ func (c toolCall) question(a client.Approval) sdk.ToolCallUpdate {
 		ToolCallId: c.id,
 		Title:      sdk.PatchSet("Asks to " + a.Summary + ": " + text.Printable(text.Excerpt(a.Command, 200))),
 		Content: sdk.PatchSet([]sdk.ToolCallContent{
-			sdk.ToolContent(sdk.TextBlock(fenced(text.Printable(a.Command)) + "The agent's reason:\n" + fenced(text.Printable(a.Reason)))),
+			sdk.ToolContent(sdk.TextBlock(text.Fenced("", text.Printable(a.Command)) + "The agent's reason:\n" + text.Fenced("", text.Printable(a.Reason)))),
 		}),
 	}
-}
-
-// fenced keeps text from being read as Markdown.
-func fenced(s string) string {
-	fence := "```"
-	for strings.Contains(s, fence) {
-		fence += fence
-	}
-	return fence + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence + "\n"
 }

@@ -62,7 +62,7 @@ func readPrompt(blocks []sdk.ContentBlock) (prompt string, images [][]byte, err 
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			file := block.Resource.Resource.TextResourceContents
 			words += " " + place(file.Uri) + " "
-			files += "\n\n" + place(file.Uri) + ":\n" + fenced(file.Text)
+			files += "\n\n" + place(file.Uri) + ":\n" + text.Fenced("", file.Text)
 		default:
 			return "", nil, fault.Invalid.Errorf("ollie takes text, text files and images in a prompt, not sound or other binary data")
 		}
@@ -139,7 +139,7 @@ func (s *session) isCommand(prompt string) bool {
 func (s *session) command(line string) error {
 	output, err := client.Value[string](s.bus.Sessions(s.ctx, "Command", s.id(), line))
 	if note(s.catchUp()); output != "" {
-		s.send(sdk.UpdateAgentMessageText(fenced(output)))
+		s.send(sdk.UpdateAgentMessageText(text.Fenced("", output)))
 	}
 	return err
 }
